@@ -1,0 +1,52 @@
+# `make` builds the tool in three steps: a first stage with no GPU suite inside; the suite, with a toolchain that
+# the first stage fetches from kernels/toolchain.lock.json; and build/cudabox, which has the suite inside.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+STAGE1 := $(BUILD)/stage1/cudabox
+SUITE ?= $(BUILD)/suite/cudabox-check
+
+LIBRARIES := jansson libarchive libcrypto libcurl libdeflate libsolv libzstd yaml-0.1
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -iquote builder
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral \
+            -Wno-missing-field-initializers
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $(filter %.o %.a,$^) $(LDLIBS)
+LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+
+SOURCES := $(sort $(wildcard builder/*/*.c builder/*/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+MAIN := $(BUILD)/builder/cli/main.o
+DATA := $(sort $(shell find images -type f))
+EMBED_DATA := $(foreach file,$(DATA),$(file:images/%=%)=$(file))
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+all: $(BUILD)/cudabox
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/libcudabox.a: $(filter-out $(MAIN),$(OBJECTS))
+	rm -f $@ && $(AR) qcsT $@ $^
+
+$(BUILD)/stage1/embedded.o: scripts/embed $(DATA)
+	@mkdir -p $(@D)
+	scripts/embed $(EMBED_DATA) | $(CC) -c -x assembler -o $@ -
+
+$(BUILD)/embedded.o: scripts/embed $(DATA) $(SUITE)
+	scripts/embed $(EMBED_DATA) cudabox-check=$(SUITE) | $(CC) -c -x assembler -o $@ -
+
+$(STAGE1): $(MAIN) $(BUILD)/stage1/embedded.o $(BUILD)/libcudabox.a
+	$(LINK)
+
+$(BUILD)/cudabox: $(MAIN) $(BUILD)/embedded.o $(BUILD)/libcudabox.a
+	$(LINK)
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard kernels/*.mk tests/*.mk packaging/*.mk)
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,16 @@
+/* Input past these limits is refused. Each is far above anything real; docs/limits.md lists them for users.
+ */
+#pragma once
+
+#include "base/macros.h"
+
+#define LIMIT_RECIPE_SIZE (1 * MIB)
+#define LIMIT_DOCUMENT_SIZE (256 * MIB) /* locks, manifests and package metadata, all read whole */
+#define LIMIT_NESTING 64
+#define LIMIT_INDEX_SIZE (8 * GIB)
+#define LIMIT_PATH_LENGTH 4095
+#define LIMIT_NAME_LENGTH 255
+#define LIMIT_PACKAGE_FILES 2000000
+#define LIMIT_PACKAGE_UNPACKED (128 * GIB)
+#define LIMIT_EXPANSION 1000 /* unpacked over packed size, for what unpacks to more than 1 GiB */
+#define LIMIT_LAYERS 40

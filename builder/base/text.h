@@ -1,0 +1,25 @@
+/* Small operations on strings. Results that are new strings live in the arena. */
+#pragma once
+
+#include "base/vec.h"
+
+/* Either may be NULL, and two NULLs are equal. */
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+/* What follows `prefix`, or NULL if `text` does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+/* Whether any of the NULL-terminated shell `patterns` matches. `*` also matches `/`. */
+bool text_matches_any(const char *text, const char *const *patterns);
+struct bytes text_bytes(const char *text);
+
+char *text_trim(struct arena *arena, const char *text);
+char *text_lower(struct arena *arena, const char *text);
+/* A word that a POSIX shell reads back as exactly `text`. Plain words stay bare. */
+const char *text_shell_quote(struct arena *arena, const char *text);
+/* The words quoted and joined into one command line. */
+const char *text_shell_command(struct arena *arena, const struct strv *words);
+/* "1.07 GB", in powers of ten. */
+char *text_size(struct arena *arena, uint64_t bytes);
+/* The candidate that `typo` most likely meant, or NULL if none is close. */
+const char *text_nearest(const char *typo, const struct strv *candidates);

@@ -1,0 +1,54 @@
+/* An OCI image, cudabox's or anyone's, whose blobs are on this machine. */
+#pragma once
+
+#include "base/json.h"
+#include "piece/tree.h"
+
+struct layer {
+    struct sha256 digest, diff_id;
+    uint64_t size;
+    enum codec codec;
+    const char *file;
+    const char *comment; /* what it holds, from the history; may be NULL */
+};
+
+struct image {
+    const char *name;
+    const char *arch;
+    struct map env, labels;     /* name → value, in order */
+    const char *workdir, *user; /* NULL if not set */
+    struct strv entrypoint, cmd;
+    VEC(struct layer) layers; /* bottom first */
+
+    /* The exact bytes and their digests. The image ID is the config's digest. */
+    struct bytes config, manifest;
+    const char *manifest_type;
+    struct sha256 id, digest;
+    const char *folder; /* the output folder, with report.json, if it came from one; else NULL */
+};
+
+/* Where cudabox puts things in an image. */
+#define IMAGE_CONDA "opt/conda"
+#define IMAGE_CUDA "usr/local/cuda"
+#define IMAGE_RECIPE "usr/share/cudabox/recipe.json"
+#define IMAGE_LOCK "usr/share/cudabox/lock.json"
+#define IMAGE_SUITE "usr/local/bin/cudabox-check"
+
+/* Writes `config`, `manifest` and their digests from the other fields. */
+void image_seal(struct arena *arena, struct image *image);
+/* The reverse, for a manifest and the config that it names. Leaves each layer's `file` to the caller. */
+bool image_parse(struct arena *arena, struct bytes manifest, struct bytes config, struct image *out,
+                 struct error *err);
+/* Of an index's or manifest list's `manifests`, the descriptor for linux on `arch`, or NULL. */
+const json_t *image_pick_platform(const json_t *index, const char *arch);
+/* The hex part of a descriptor's "digest". */
+bool image_descriptor_digest(const json_t *descriptor, struct sha256 *out, struct error *err);
+
+/* `reference` is DIR or DIR:TAG. */
+bool image_read_layout(struct context *ctx, const char *reference, const char *arch, struct image *out,
+                       struct error *err);
+/* Into a new folder, with the tag "latest". Layers are linked where possible. */
+bool image_write_layout(const struct image *image, const char *folder, struct error *err);
+
+/* The image's files. A layer that this cache has not seen is verified and indexed first. */
+bool image_tree(struct context *ctx, const struct image *image, struct tree **out, struct error *err);

@@ -1,0 +1,36 @@
+/* A recipe, read and checked. Names are in their canonical case, and defaults that need no table are filled
+ * in. */
+#pragma once
+
+#include "base/json.h"
+
+struct run_step {
+    const char *sh;
+    bool limits_inputs; /* else the step sees all of `files` */
+    struct strv inputs;
+};
+
+struct recipe {
+    const char *path, *folder; /* the file as the user named it, and the absolute folder that it is in */
+    /* What the user wrote, in one canonical form and with no credential: it goes into the image. */
+    json_t *document;
+
+    const char *name, *arch, *base;
+    const char *driver, *toolkit, *toolkit_from, *as_of; /* NULL if not given */
+    const char *cudnn;                                   /* NULL for none, "" for the newest that fits */
+    bool compat, bytecode;
+    struct strv gpus;       /* as typed */
+    struct strv components; /* with those of `flavor`, sorted */
+    struct strv apt, conda, pip, channels, accept;
+    VEC(struct run_step) run;
+
+    struct map files; /* path in the image, as path_in_image gives it → path on the host, absolute */
+    struct map env, labels;
+    const char *workdir, *user;
+    struct strv entrypoint, cmd;
+};
+
+bool recipe_load(struct arena *arena, const char *path, struct recipe *out, struct error *err);
+/* The same from memory, as if `text` stood at `path`. */
+bool recipe_parse(struct arena *arena, const char *path, struct bytes text, struct recipe *out,
+                  struct error *err);

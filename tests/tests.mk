@@ -1,0 +1,20 @@
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+PYTEST = CUDABOX=$(abspath $(BUILD)/cudabox) /usr/bin/python3 -B -m pytest
+
+$(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/stage1/embedded.o $(BUILD)/libcudabox.a
+	$(LINK) -lcmocka
+
+.PHONY: test test-unit test-cli test-full
+test: test-unit test-cli
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for program in $^; do echo $$program; $$program; done
+
+test-cli: $(BUILD)/cudabox
+	$(PYTEST) tests/cli
+
+test-full: $(BUILD)/cudabox
+	$(PYTEST) tests/full
+
+-include $(UNIT_TESTS:=.d)

@@ -6,7 +6,7 @@ CFLAGS ?= -O2 -g
 STAGE1 := $(BUILD)/stage1/cudabox
 SUITE ?= $(BUILD)/suite/cudabox-check
 
-LIBRARIES := jansson libarchive libcrypto libcurl libdeflate libsolv libzstd yaml-0.1
+LIBRARIES := jansson libarchive libcrypto libcurl libdeflate libsolv libzstd yaml-0.1 zlib
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -iquote builder
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral \
             -Wno-missing-field-initializers

@@ -44,10 +44,9 @@ struct bytes tar_raw_header(const struct tar_reader *tar);
 
 /* Appends a header for `entry`. */
 void tar_header_encode(struct buf *out, const struct tar_entry *entry);
-/* Appends `raw` with no byte moved, but with `prefix` in its prefix field, and the mode and owner of `entry`.
- * Appends nothing and returns false where that would not yield `entry`. */
-bool tar_header_relocate(struct buf *out, struct bytes raw, const char *prefix,
-                         const struct tar_entry *entry);
+/* Appends `raw`, a header that tar_next has read, edited in place into one for `entry`: the new folder goes
+ * into the prefix field, and no byte moves. Appends nothing and returns false where that is not possible. */
+bool tar_header_relocate(struct buf *out, struct bytes raw, const struct tar_entry *entry);
 
 /* Writes a header, `entry->size` bytes of `data` (NULL if there are none) and the padding. */
 bool tar_write_entry(struct writer *out, const struct tar_entry *entry, struct reader *data,

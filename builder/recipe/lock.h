@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "base/json.h"
 #include "base/sha256.h"
+#include "recipe/recipe.h"
 
 /* What the image is for. */
 struct target {
@@ -51,6 +51,12 @@ struct lock {
     /* Locked like the others, but used only while building and not part of the image. */
     struct packages build_packages;
 };
+
+/* What `request` must be for this recipe. Only its meaning counts: not the order of keys, letter case, `env`…
+ */
+struct sha256 lock_request(const struct recipe *recipe);
+/* "deb", "conda", "nvidia", "wheel" or "python-source". */
+const char *package_kind_name(enum package_kind kind);
 
 /* X.lock.json for X.json. */
 const char *lock_path(struct arena *arena, const char *recipe_path);

@@ -16,12 +16,16 @@ struct recipe {
     json_t *document;
 
     const char *name, *arch, *base;
-    const char *driver, *toolkit, *toolkit_from, *as_of; /* NULL if not given */
-    const char *cudnn;                                   /* NULL for none, "" for the newest that fits */
+    const char *driver, *toolkit, *toolkit_from; /* NULL if not given */
+    const char *as_of; /* YYYY-MM-DD, which includes that whole day in UTC; NULL if not given */
+    const char *cudnn; /* NULL for none, "" for the newest that fits */
+    /* Where `toolkit` or `cudnn` names a runfile or an archive: its path or URL as typed. The field above
+     * then holds the version in the file's name. */
+    const char *toolkit_file, *cudnn_file;
     bool compat, bytecode;
-    struct strv gpus;       /* as typed */
-    struct strv components; /* with those of `flavor`, sorted */
-    struct strv apt, conda, pip, channels, accept;
+    struct strv gpus;                              /* as typed */
+    struct strv components;                        /* with those of `flavor`, sorted */
+    struct strv apt, conda, pip, channels, accept; /* URLs in them keep their credentials: see redact.h */
     VEC(struct run_step) run;
 
     struct map files; /* path in the image, as path_in_image gives it → path on the host, absolute */

@@ -1,8 +1,7 @@
 /* Gets files from named sources into the cache's downloads/. Addresses and credentials stay inside. */
 #pragma once
 
-#include "base/context.h"
-#include "recipe/recipe.h"
+#include "fetch/mirror.h"
 
 struct fetcher;
 
@@ -10,13 +9,19 @@ struct fetcher;
  * that are relative paths, and the credentials typed into its URLs. It may be NULL. Lasts as long as the
  * context. */
 struct fetcher *fetch_open(struct context *ctx, const struct recipe *recipe);
+struct mirrors *fetch_mirrors(struct fetcher *fetcher);
 
 struct download {
-    const char *source, *path; /* as in a lock */
+    /* As in a lock; mirror.h lists the sources. In a Python index, `path` is "PROJECT/FILE", and the
+     * project's page says where the file is. An empty `path` means that the source is itself the file. */
+    const char *source, *path;
     struct sha256 sha256;
     uint64_t size;    /* 0 if unknown */
     void *owner;      /* the caller's */
     const char *file; /* set on arrival: where the verified bytes are */
+    /* For Debian's archives, which drop old packages: a time such as "20250520T000000Z" when the snapshot
+     * service had the file. May be NULL. */
+    const char *snapshot;
 };
 
 /* Downloads what the cache lacks, in parallel. As each file is ready, `process` (may be NULL) runs on it as a
@@ -30,6 +35,13 @@ struct index_file {
 };
 
 /* A file that changes over time. A cached copy younger than `max_age` seconds is used as it is, an older one
- * is revalidated, and offline any will do. ERROR_NOT_FOUND if the source has no such file. */
+ * is revalidated, and offline any will do. ERROR_NOT_FOUND if the source has no such file. Any thread may
+ * call. */
 bool fetch_index(struct fetcher *fetcher, const char *source, const char *path, unsigned max_age,
                  struct index_file *out, struct error *err);
+
+/* Gets a file whose digest is not known yet, to lock it: fills in `sha256`, `size` and `file`. */
+bool fetch_unpinned(struct fetcher *fetcher, struct download *download, struct error *err);
+/* A file's size, without downloading it. 0 if the source does not say. Any thread may call. */
+bool fetch_size(struct fetcher *fetcher, const char *source, const char *path, uint64_t *size,
+                struct error *err);

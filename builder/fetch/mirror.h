@@ -1,0 +1,36 @@
+/* Where a source is on this host. Locks name sources, so that one lock works behind any mirror:
+ *
+ *   conda:CHANNEL, debian, debian-security, debian-snapshot, ubuntu, ubuntu-ports, pypi, nvidia-redist
+ *   conda:PLACE, pypi:PLACE, or PLACE alone: a scrubbed URL, or a path that is relative to the recipe
+ *
+ * A name's address comes from CUDABOX_MIRROR_*, cudabox's config file, the host's own package client or a
+ * built-in public mirror, in that order. Any thread may call. */
+#pragma once
+
+#include "base/context.h"
+#include "recipe/recipe.h"
+
+struct mirrors;
+
+struct mirror {
+    const char *source;
+    const char *address; /* a URL with its credentials, or an absolute path: never show or store it */
+    const char *shown;   /* the same without credentials */
+    const char *origin;  /* for people: "CUDABOX_MIRROR_CONDA", "apt", "built-in"… */
+    bool is_local;
+};
+
+/* Reads nothing yet. `recipe` may be NULL. */
+struct mirrors *mirrors_open(struct context *ctx, const struct recipe *recipe);
+/* Remembers the credentials of the URLs in `text`, as it does the recipe's, for sources that lack them. */
+void mirrors_lend(struct mirrors *mirrors, const char *text);
+
+/* May ask the host's client, whose answer is cached until its settings change. */
+bool mirror_find(struct mirrors *mirrors, const char *source, struct mirror *out, struct error *err);
+/* The same, but only if the user has said where the source is, so no client is asked. Otherwise
+ * `out->address` is NULL. */
+bool mirror_find_chosen(struct mirrors *mirrors, const char *source, struct mirror *out, struct error *err);
+
+/* For `lock` and `probe`: [{"source", "address", "from"}], without credentials, for each of `sources` that
+ * has an address. NULL stands for the usual ones. The result belongs to the context's arena. */
+json_t *mirrors_report(struct mirrors *mirrors, const struct strv *sources);

@@ -1,6 +1,6 @@
 /* Runs a command with a folder as its root, with no privilege and no helper program: a user namespace with one
  * mapped ID, mounts and pivot_root. The command has only the environment and the host's files that it is given.
- * It always has /proc, a small /dev and an empty /tmp. */
+ * It always has /proc, a small /dev and a writable /tmp. */
 #pragma once
 
 #include "base/error.h"
@@ -10,7 +10,7 @@ enum sandbox_writes {
     /* Writes go to memory and are dropped. A kernel that has no overlay for users gives a read-only root. */
     SANDBOX_DISCARD,
     SANDBOX_READ_ONLY,
-    /* Writes change the folder. The mount points that the sandbox had to make are gone afterwards. */
+    /* Writes change the folder. An isolated sandbox removes the mount points that it had to make. */
     SANDBOX_IN_PLACE,
 };
 

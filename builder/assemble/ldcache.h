@@ -1,0 +1,9 @@
+/* /etc/ld.so.cache, written without running ldconfig. */
+#pragma once
+
+#include "piece/tree.h"
+
+/* The cache for the libraries directly in `folders`. Of two with one name, the earlier folder's loads.
+ * Missing folders are skipped. Unlike ldconfig it makes no links, so a library must already stand at its
+ * soname. */
+struct bytes ldcache_build(struct arena *arena, const struct tree *tree, const struct strv *folders);

@@ -93,27 +93,35 @@ bool cache_put(const struct cache *cache, const char *section, const struct sha2
            writer_write(file.writer, &checksum, sizeof checksum, err) && new_file_commit(&file, err);
 }
 
+/* Copies of one blob have different stamps, so the stamp is in the key and the record is empty. */
+static struct sha256 stamp_key(const struct cache *cache, const char *stamp, const struct sha256 *digest)
+{
+    return sha256_of(text_bytes(arena_printf(cache->arena, "%s %s", digest->hex, stamp)));
+}
+
 bool cache_vouch(const struct cache *cache, const char *path, const struct sha256 *digest, struct error *err)
 {
     const char *stamp = file_stamp(cache->arena, path);
-    return !stamp || cache_put(cache, "stamps", digest, text_bytes(stamp), err);
+    if (!stamp)
+        return true;
+    struct sha256 key = stamp_key(cache, stamp, digest);
+    return cache_put(cache, "stamps", &key, (struct bytes){0}, err);
 }
 
 bool cache_verify(const struct cache *cache, const char *path, const struct sha256 *digest)
 {
     const char *stamp = cache_touch(path) ? file_stamp(cache->arena, path) : NULL;
-    struct bytes known;
     if (!stamp)
         return false;
-    if (cache_get(cache, "stamps", digest, &known) && known.len == strlen(stamp) &&
-        memcmp(known.data, stamp, known.len) == 0)
+    struct sha256 key = stamp_key(cache, stamp, digest);
+    if (cache_touch(cache_path(cache, "stamps", key.hex)))
         return true;
 
     scoped_error struct error ignored = {0};
     struct sha256 actual;
     if (!sha256_of_file(path, &actual, &ignored) || !sha256_equal(&actual, digest))
         return false;
-    cache_put(cache, "stamps", digest, text_bytes(stamp), &ignored);
+    cache_put(cache, "stamps", &key, (struct bytes){0}, &ignored);
     return true;
 }
 

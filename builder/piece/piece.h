@@ -13,7 +13,7 @@
 struct piece_entry {
     struct tar_entry header;
     struct bytes facts;   /* what the audit needs to know of an ELF file; else empty */
-    struct bytes content; /* kept for small configuration files (see writer.c); else `data` is NULL */
+    struct bytes content; /* kept for small configuration files (see index.c); else `data` is NULL */
     size_t original;      /* the index of the file that a hard link shares; else the entry's own */
 };
 

@@ -1,0 +1,114 @@
+#include "piece/writer.h"
+
+#include "base/memory.h"
+#include "piece/blob.h"
+#include "piece/index.h"
+
+#include <string.h>
+
+/* Entries flow through tar → encoder → blob → file. `tar` and `blob` take the two digests. */
+struct piece_writer {
+    struct indexer indexer;
+    struct writer *tar, *encoder, *blob;
+};
+
+static struct tar_entry generated_entry(const char *path, enum tar_type type, uint32_t mode)
+{
+    return (struct tar_entry){.path = path, .type = type, .mode = mode, .mtime = TAR_CONSTANT_TIME};
+}
+
+bool piece_announce(struct piece_writer *writer, const struct strv *paths, struct error *err)
+{
+    scoped_arena struct arena *arena = arena_new();
+    struct map seen = {0};
+    struct directories parents = {0};
+    vec_each(path, paths)
+        for (const char *slash = *path; (slash = strchr(slash, '/')); slash++)
+            if (!map_get_slice(&seen, *path, (size_t)(slash - *path))) {
+                const char *parent = arena_copy(arena, *path, (size_t)(slash - *path));
+                map_put(arena, &seen, parent, parent);
+                vec_push(arena, &parents, generated_entry(parent, TAR_DIRECTORY, 0755));
+            }
+    directories_sort(&parents);
+    if (!blob_write_head(writer->tar, writer->encoder, &parents, err))
+        return false;
+    writer->indexer.piece->head = sha256_writer_digest(writer->tar);
+    writer->indexer.piece->body_offset = sha256_writer_size(writer->blob);
+    return true;
+}
+
+bool piece_add_encoded(struct piece_writer *writer, const struct tar_entry *entry, struct bytes header,
+                       struct reader *data, struct error *err)
+{
+    if (index_wants(entry->type))
+        return writer_write(writer->tar, header.data, header.len, err) &&
+               index_add(&writer->indexer, entry, data, writer->tar, err) &&
+               tar_write_padding(writer->tar, entry->size, err);
+    struct tar_entry timeless = *entry;
+    timeless.mtime = TAR_CONSTANT_TIME;
+    return index_add(&writer->indexer, &timeless, NULL, NULL, err);
+}
+
+bool piece_add(struct piece_writer *writer, const struct tar_entry *entry, struct reader *data,
+               struct error *err)
+{
+    scoped_buf struct buf header = {0};
+    tar_header_encode(&header, entry);
+    return piece_add_encoded(writer, entry, buf_bytes(&header), data, err);
+}
+
+bool piece_add_file(struct piece_writer *writer, const char *path, uint32_t mode, struct bytes content,
+                    struct error *err)
+{
+    struct tar_entry entry = generated_entry(path, TAR_FILE, mode);
+    entry.size = content.len;
+    scoped_reader struct reader *data = reader_from_bytes(content);
+    return piece_add(writer, &entry, data, err);
+}
+
+void piece_note(struct piece_writer *writer, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    scoped_free char *note = memory_vprintf(format, args);
+    va_end(args);
+    vec_push(writer->indexer.arena, &writer->indexer.piece->notes, arena_strdup(writer->indexer.arena, note));
+}
+
+static bool produce(struct context *ctx, const struct piece_order *order, struct piece *piece,
+                    struct error *err)
+{
+    scoped_new_file struct new_file file = {0};
+    if (!new_file_open(&file, cache_path(ctx->cache, "blobs", order->key.hex), 0444, err))
+        return false;
+    scoped_writer struct writer *blob = sha256_writer(file.writer);
+    scoped_writer struct writer *encoder = codec_encoder(order->codec, ctx->pool, blob);
+    scoped_writer struct writer *tar = sha256_writer(encoder);
+    struct piece_writer writer = {{ctx->arena, piece, order->packed_size}, tar, encoder, blob};
+    piece->head = sha256_writer_digest(tar);
+
+    if (!order->produce(&writer, order->state, err) || !writer_finish(encoder, err))
+        return false;
+    piece->body_size = sha256_writer_size(blob) - piece->body_offset;
+    if (!blob_write_end(tar, encoder, err))
+        return false;
+    piece->blob_size = sha256_writer_size(blob);
+    piece->digest = sha256_writer_digest(blob);
+    piece->diff_id = sha256_writer_digest(tar);
+    return blob_commit(ctx, &file, piece, err);
+}
+
+bool piece_make(struct context *ctx, const struct piece_order *order, const struct piece **out,
+                struct error *err)
+{
+    *out = piece_load(ctx, &order->key);
+    if (*out)
+        return true;
+    struct piece *piece = arena_make(ctx->arena, struct piece);
+    piece->key = order->key;
+    piece->name = arena_strdup(ctx->arena, order->name);
+    piece->codec = order->codec;
+    piece->is_layer = order->is_layer;
+    *out = piece;
+    return produce(ctx, order, piece, err);
+}

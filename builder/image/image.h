@@ -41,8 +41,13 @@ bool image_parse(struct arena *arena, struct bytes manifest, struct bytes config
                  struct error *err);
 /* Of an index's or manifest list's `manifests`, the descriptor for linux on `arch`, or NULL. */
 const json_t *image_pick_platform(const json_t *index, const char *arch);
+/* A new reference. */
+json_t *image_descriptor(const char *media_type, const struct sha256 *digest, uint64_t size);
 /* The hex part of a descriptor's "digest". */
 bool image_descriptor_digest(const json_t *descriptor, struct sha256 *out, struct error *err);
+
+/* Of all its layers, as they are stored. */
+uint64_t image_size(const struct image *image);
 
 /* `reference` is DIR or DIR:TAG. */
 bool image_read_layout(struct context *ctx, const char *reference, const char *arch, struct image *out,

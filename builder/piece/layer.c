@@ -22,9 +22,17 @@ static bool write_placement(struct piece_writer *writer, void *placement, struct
     return placement_read(placement, add_to_piece, writer, err);
 }
 
-bool layer_prune(struct context *ctx, const struct placement *placement, enum codec codec,
-                 const struct piece **out, struct error *err)
+struct pruning {
+    struct context *ctx;
+    const struct placement *placement;
+    enum codec codec;
+    const struct piece *pruned;
+};
+
+static bool prune(void *argument, struct error *err)
 {
+    struct pruning *job = argument;
+    const struct placement *placement = job->placement;
     const struct piece *piece = placement->piece;
     scoped_buf struct buf changes = {0};
     for (size_t i = 0; i < piece->entries.len; i++) {
@@ -35,17 +43,34 @@ bool layer_prune(struct context *ctx, const struct placement *placement, enum co
             pack_text(&changes, path);
         }
     }
-    *out = piece;
-    if (!changes.len && !piece->is_foreign && piece->codec == codec)
+    job->pruned = piece;
+    if (!changes.len && !piece->is_foreign && piece->codec == job->codec)
         return true;
 
     struct sha256 changed = sha256_of(buf_bytes(&changes));
-    struct piece_order order = {.key = piece_key(codec, "pruned %s %s", piece->digest.hex, changed.hex),
+    struct piece_order order = {.key = piece_key(job->codec, "pruned %s %s", piece->digest.hex, changed.hex),
                                 .name = piece->name,
-                                .codec = codec,
+                                .codec = job->codec,
                                 .produce = write_placement,
                                 .state = (void *)placement};
-    return piece_make(ctx, &order, out, err);
+    return piece_make(job->ctx, &order, &job->pruned, err);
+}
+
+bool layer_prune(struct context *ctx, const struct tree *tree, size_t first, enum codec codec,
+                 struct pieces *out, struct error *err)
+{
+    size_t count = tree->placements.len - first;
+    struct pruning *jobs = arena_array(ctx->arena, struct pruning, count);
+    for (size_t i = 0; i < count; i++) {
+        jobs[i] = (struct pruning){ctx, &tree->placements.items[first + i], codec};
+        pool_submit(ctx->pool, jobs[i].placement->piece->blob_size, prune, &jobs[i]);
+    }
+    if (!pool_wait(ctx->pool, err))
+        return false;
+    *out = (struct pieces){0};
+    for (size_t i = 0; i < count; i++)
+        vec_push(ctx->arena, out, jobs[i].pruned);
+    return true;
 }
 
 static struct sha256 layer_key(const struct sha256 *digest)

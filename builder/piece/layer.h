@@ -4,10 +4,10 @@
 #include "piece/blob.h"
 #include "piece/tree.h"
 
-/* A piece whose body is exactly what the tree still has of a placement, at the resolved paths. That is nearly
- * always the placement's own piece; otherwise it is written again, once. Safe in pool jobs. */
-bool layer_prune(struct context *ctx, const struct placement *placement, enum codec codec,
-                 const struct piece **out, struct error *err);
+/* For each placement from `first` up, a piece whose body is exactly what the tree still has of it, at the
+ * resolved paths. That is nearly always the placement's own piece; otherwise it is written again, once. */
+bool layer_prune(struct context *ctx, const struct tree *tree, size_t first, enum codec codec,
+                 struct pieces *out, struct error *err);
 
 /* Joins the bodies of pieces into one layer that starts with `directories`. Safe in pool jobs. */
 bool layer_join(struct context *ctx, const char *name, enum codec codec,

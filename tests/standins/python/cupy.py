@@ -1,0 +1,4 @@
+from standin import Array
+
+__version__ = "13.0"
+array = Array

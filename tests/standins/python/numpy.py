@@ -1,0 +1,3 @@
+from standin import Array
+
+array = Array

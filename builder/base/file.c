@@ -84,6 +84,14 @@ const char *file_absolute(struct arena *arena, const char *path)
     return path_join(arena, here ? here : "", path);
 }
 
+const char *file_in_config(struct arena *arena, const char *name)
+{
+    const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+    if (xdg && *xdg == '/')
+        return path_join(arena, xdg, name);
+    return home && *home ? path_join(arena, path_join(arena, home, ".config"), name) : NULL;
+}
+
 const char *file_stamp(struct arena *arena, const char *path)
 {
     struct stat status;

@@ -21,6 +21,8 @@ bool file_write(const char *path, struct bytes content, mode_t mode, struct erro
 bool file_link(const char *from, const char *to, struct error *err);
 /* Against the current folder, without resolving links. */
 const char *file_absolute(struct arena *arena, const char *path);
+/* `name` in the user's XDG configuration folder, or NULL if there is none. */
+const char *file_in_config(struct arena *arena, const char *name);
 
 /* Size and modification time: a file with the same stamp is taken to be unchanged. NULL if it is missing. */
 const char *file_stamp(struct arena *arena, const char *path);

@@ -45,3 +45,6 @@ bool fetch_unpinned(struct fetcher *fetcher, struct download *download, struct e
 /* A file's size, without downloading it. 0 if the source does not say. Any thread may call. */
 bool fetch_size(struct fetcher *fetcher, const char *source, const char *path, uint64_t *size,
                 struct error *err);
+
+/* Where the cache keeps the download with this digest. A file put there is checked before it is used. */
+const char *fetch_cache_file(const struct cache *cache, const struct sha256 *digest);

@@ -1,0 +1,28 @@
+/* What the files of fetch/ share. */
+#pragma once
+
+#include "fetch/fetch.h"
+#include "fetch/http.h"
+
+struct fetcher {
+    struct context *ctx;
+    struct mirrors *mirrors;
+    struct http *http;
+};
+
+/* Where one file is. */
+struct location {
+    const char *file;            /* on this machine, */
+    struct http_request request; /* or else how to ask for it */
+};
+
+/* May contact the source, to read a Python project's page. */
+bool fetcher_locate(struct fetcher *fetcher, struct arena *arena, const char *source, const char *path,
+                    struct location *out, struct error *err);
+/* The link to `file` on a Python project's page (PEP 503), as the page has it, or NULL. */
+const char *fetcher_find_link(struct arena *arena, const char *page, const char *file);
+
+/* Downloads into fetch_cache_file(), going on from what an earlier try left. One process downloads a file
+ * while the others wait for it. Other bytes than the download names are ERROR_INTEGRITY. */
+bool fetcher_download(struct fetcher *fetcher, const struct download *download,
+                      const struct http_request *request, struct error *err);

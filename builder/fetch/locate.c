@@ -1,0 +1,105 @@
+#include "fetch/fetcher.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/url.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Links use no other entities than these. */
+static const char *unescape_html(struct arena *arena, const char *text, size_t len)
+{
+    static const struct {
+        const char *entity;
+        char character;
+    } entities[] = {{"&amp;", '&'}, {"&#43;", '+'}, {"&#x2B;", '+'}};
+    char *plain = arena_alloc(arena, len + 1), *end = plain;
+    for (size_t at = 0; at < len; at++, end++) {
+        *end = text[at];
+        for (size_t i = 0; i < ARRAY_LEN(entities); i++)
+            if (text_starts_with(text + at, entities[i].entity)) {
+                *end = entities[i].character;
+                at += strlen(entities[i].entity) - 1;
+                break;
+            }
+    }
+    return plain;
+}
+
+const char *fetcher_find_link(struct arena *arena, const char *page, const char *file)
+{
+    while ((page = strcasestr(page, "href="))) {
+        page += strlen("href=");
+        const char *ends = *page == '"' ? "\"" : *page == '\'' ? "'" : " >";
+        page += *page == '"' || *page == '\'';
+        size_t len = strcspn(page, ends);
+        const char *link = unescape_html(arena, page, len);
+        page += len;
+        if (text_equal(url_decode(arena, path_name(arena_copy(arena, link, strcspn(link, "?#")))), file))
+            return arena_copy(arena, link, strcspn(link, "#"));
+    }
+    return NULL;
+}
+
+/* Indexes keep their files wherever they like, so only the project's page can say. */
+static bool follow_project_page(struct fetcher *fetcher, struct arena *arena, const char *index,
+                                const char *path, const char **url, struct error *err)
+{
+    struct http_request request = {
+        .url = url_append(arena, index, arena_printf(arena, "%s/", path_parent(arena, path))),
+        .compressible = true};
+    strv_add(arena, &request.headers, "Accept: text/html");
+    struct http_response page;
+    if (!http_send(fetcher->http, arena, &request, &page, err) || !http_expect_success(&request, &page, err))
+        return false;
+    const char *link = fetcher_find_link(arena, (const char *)page.body.data, path_name(path));
+    *url = link ? http_resolve(arena, page.url, link) : NULL;
+    return *url || error_set(err, ERROR_NOT_FOUND, "%s does not list it", url_scrub(arena, request.url));
+}
+
+bool fetcher_locate(struct fetcher *fetcher, struct arena *arena, const char *source, const char *path,
+                    struct location *out, struct error *err)
+{
+    struct mirror mirror;
+    *out = (struct location){0};
+    if (!mirror_find(fetcher->mirrors, source, &mirror, err))
+        return false;
+    bool in_python_index = (text_equal(source, "pypi") || text_starts_with(source, "pypi:")) &&
+                           strchr(path, '/') && *path_name(path);
+    if (mirror.is_local) {
+        out->file = *path ? path_join(fetcher->ctx->arena, mirror.address, path) : mirror.address;
+        if (in_python_index && !file_exists(out->file)) /* a flat folder of wheels */
+            out->file = path_join(fetcher->ctx->arena, mirror.address, path_name(path));
+        return true;
+    }
+    out->request.url = url_append(arena, mirror.address, path);
+    return !in_python_index ||
+           follow_project_page(fetcher, arena, mirror.address, path, &out->request.url, err);
+}
+
+bool fetch_size(struct fetcher *fetcher, const char *source, const char *path, uint64_t *size,
+                struct error *err)
+{
+    scoped_arena struct arena *arena = arena_new();
+    struct location location;
+    if (!fetcher_locate(fetcher, arena, source, path, &location, err))
+        return false;
+    if (location.file) {
+        struct stat status;
+        if (stat(location.file, &status) != 0)
+            return error_errno(err, errno, "cannot open `%s`", location.file);
+        *size = (uint64_t)status.st_size;
+        return true;
+    }
+    location.request.method = "HEAD";
+    struct http_response response;
+    if (!http_send(fetcher->http, arena, &location.request, &response, err))
+        return false;
+    const char *length = response.status == 200 ? map_get(&response.headers, "content-length") : NULL;
+    *size = length ? strtoull(length, NULL, 10) : 0;
+    return response.status != 404 || http_expect_success(&location.request, &response, err);
+}

@@ -2,9 +2,14 @@
 #pragma once
 
 #include "fetch/fetch.h"
+#include "recipe/catalog.h"
 #include "recipe/lock.h"
 
 /* Appends the packages to `out`; none for a base that is an image. Versions in `pins` are favoured. */
 bool debian_resolve(struct context *ctx, struct fetcher *fetcher, const struct recipe *recipe,
                     const struct target *target, const struct packages *pins, struct packages *out,
                     struct error *err);
+
+/* Whether the target has nvcc and a full base whose own g++ that nvcc accepts. Then debian_resolve brings g++
+ * and make, and no other host compiler is needed. */
+bool debian_has_compiler(const struct catalog *catalog, const struct target *target);

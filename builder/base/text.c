@@ -35,6 +35,22 @@ bool text_matches_any(const char *text, const char *const *patterns)
     return false;
 }
 
+bool text_has_control(const char *text)
+{
+    for (; *text; text++)
+        if (iscntrl((unsigned char)*text))
+            return true;
+    return false;
+}
+
+bool text_is_identifier(const char *text)
+{
+    for (const char *at = text; *at; at++)
+        if (!isalnum((unsigned char)*at) && *at != '_')
+            return false;
+    return *text && !isdigit((unsigned char)*text);
+}
+
 struct bytes text_bytes(const char *text)
 {
     return (struct bytes){(const uint8_t *)text, strlen(text)};

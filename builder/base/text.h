@@ -11,6 +11,10 @@ bool text_ends_with(const char *text, const char *suffix);
 const char *text_after(const char *text, const char *prefix);
 /* Whether any of the NULL-terminated shell `patterns` matches. `*` also matches `/`. */
 bool text_matches_any(const char *text, const char *const *patterns);
+/* Whether it has a line break, a tab or another ASCII control character. */
+bool text_has_control(const char *text);
+/* Whether a shell takes it as a variable's name. */
+bool text_is_identifier(const char *text);
 struct bytes text_bytes(const char *text);
 
 char *text_trim(struct arena *arena, const char *text);

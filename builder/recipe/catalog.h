@@ -8,14 +8,16 @@
 #include "recipe/version.h"
 
 struct toolkit_release {
-    const char *version; /* major.minor */
-    const char *driver;  /* the paired driver: the oldest that supports all of this release */
-    const char *floor;   /* the oldest driver that runs its native code */
-    const char *ptx;     /* the PTX version that it writes; NULL if it is newer than the tables */
-    const char *gcc;     /* the newest major version of GCC that its nvcc accepts */
+    const char *version;      /* major.minor */
+    const char *driver;       /* the paired driver: the oldest that supports all of this release */
+    const char *floor;        /* the oldest driver that runs its native code */
+    const char *compat_floor; /* the same through forward compatibility; NULL if it has none */
+    const char *ptx;          /* the PTX version that it writes; NULL if it is newer than the tables */
+    const char *gcc;          /* the newest major version of GCC that its nvcc accepts */
     const char
         *glibc_below; /* its nvcc fails on the headers of this glibc and later; NULL if none is known */
     struct strv capabilities; /* what its nvcc compiles for, ascending */
+    struct strv common;       /* those of them that most GPUs have */
     bool is_guess;            /* newer than the tables */
 };
 
@@ -35,12 +37,22 @@ struct cudnn_range {
     const char *capability_from, *capability_below; /* the GPUs that they run on */
 };
 
+/* The GPUs of one compute capability. */
+struct gpu_class {
+    const char *capability;
+    const char *toolkit_from, *toolkit_below; /* the toolkits that compile for it; NULL for no end */
+    const char *last_driver;                  /* the last branch that supports it; NULL while all do */
+    bool is_common;                           /* compiled for when a recipe names no GPU */
+    struct strv products, consumer;           /* `consumer` has the GeForce and Titan cards */
+};
+
 struct catalog {
     struct arena *arena;
     VEC(struct toolkit_release) toolkits; /* oldest first */
     VEC(struct cudnn_range) cudnn;        /* oldest first */
     VEC(struct base_release) bases;
-    const struct json_t *gpus;
+    VEC(struct gpu_class) gpus; /* ascending */
+    const char *newest_cudnn;
 };
 
 /* Takes well under a millisecond. */
@@ -64,6 +76,12 @@ struct strv toolkit_architectures(struct arena *arena, const struct toolkit_rele
 /* The capability of a product ("h100", "NVIDIA GeForce RTX 4090"), of "sm_90" or of "9.0". NULL if unknown.
  */
 const char *catalog_capability(const struct catalog *catalog, const char *gpu);
+/* The product as the tables spell it, or else the capability. NULL if unknown. */
+const char *catalog_gpu_name(const struct catalog *catalog, const char *gpu);
+/* The capabilities of known GPUs, ascending and each once. */
+struct strv catalog_capabilities(const struct catalog *catalog, const struct strv *gpus);
+/* NULL if the tables have no such capability. */
+const struct gpu_class *catalog_gpu_class(const struct catalog *catalog, const char *capability);
 /* The products with that capability, best known first. */
 struct strv catalog_products(const struct catalog *catalog, const char *capability);
 /* Every product's name, to suggest from. */

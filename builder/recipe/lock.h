@@ -5,6 +5,8 @@
 #include "base/sha256.h"
 #include "recipe/recipe.h"
 
+#define LOCK_FORMAT 1
+
 /* What the image is for. */
 struct target {
     const char *arch;    /* "amd64" or "arm64" */
@@ -57,6 +59,10 @@ struct lock {
 struct sha256 lock_request(const struct recipe *recipe);
 /* "deb", "conda", "nvidia", "wheel" or "python-source". */
 const char *package_kind_name(enum package_kind kind);
+
+/* A new reference, and the reverse, which checks every field. */
+json_t *target_to_json(const struct target *target);
+bool target_from_json(struct arena *arena, const json_t *object, struct target *out, struct error *err);
 
 /* X.lock.json for X.json. */
 const char *lock_path(struct arena *arena, const char *recipe_path);

@@ -20,10 +20,10 @@ struct recipe {
     const char *as_of; /* YYYY-MM-DD, which includes that whole day in UTC; NULL if not given */
     const char *cudnn; /* NULL for none, "" for the newest that fits */
     /* Where `toolkit` or `cudnn` names a runfile or an archive: its path or URL as typed. The field above
-     * then holds the version in the file's name. */
+     * then holds the version in the file's name, and is NULL or "" if that has none. */
     const char *toolkit_file, *cudnn_file;
     bool compat, bytecode;
-    struct strv gpus;                              /* as typed */
+    struct strv gpus;                              /* as catalog_gpu_name spells them */
     struct strv components;                        /* with those of `flavor`, sorted */
     struct strv apt, conda, pip, channels, accept; /* URLs in them keep their credentials: see redact.h */
     VEC(struct run_step) run;
@@ -38,3 +38,8 @@ bool recipe_load(struct arena *arena, const char *path, struct recipe *out, stru
 /* The same from memory, as if `text` stood at `path`. */
 bool recipe_parse(struct arena *arena, const char *path, struct bytes text, struct recipe *out,
                   struct error *err);
+
+/* What a recipe may hold, in the order of `document`. */
+struct strv recipe_keys(struct arena *arena);
+/* Ends with NULL. */
+extern const char *const recipe_components[];

@@ -6,7 +6,7 @@
 #include "recipe/lock.h"
 #include "recipe/recipe.h"
 
-struct candidate {
+struct target_choice {
     /* Whole, but for `cudnn`, which stays NULL until the resolver has chosen a release. */
     struct target target;
     const struct toolkit_release *release;
@@ -19,15 +19,15 @@ struct candidate {
     const char *cudnn_prefix, *cudnn_from, *cudnn_below;
 };
 
-struct candidates {
-    struct candidate *items;
+struct target_choices {
+    struct target_choice *items;
     size_t len, cap;
 };
 
 /* At least one, newest toolkit first; exactly one if the recipe names major.minor. The resolver takes the
  * first that its sources can supply. */
-bool target_candidates(const struct catalog *catalog, const struct recipe *recipe, struct candidates *out,
-                       struct error *err);
+bool target_choices(const struct catalog *catalog, const struct recipe *recipe, struct target_choices *out,
+                    struct error *err);
 
 /* The version of conda's `__cuda`: the higher of the toolkit and what the driver floor supports. */
 const char *target_cuda(const struct catalog *catalog, const struct target *target);

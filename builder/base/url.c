@@ -23,6 +23,8 @@ static bool is_secret_parameter(struct arena *arena, const char *parameter)
 static const char *copy_host(const char *at, bool user_is_public, struct buf *out)
 {
     const char *end = at + strcspn(at, "/" SPACES), *sign = memrchr(at, '@', (size_t)(end - at));
+    if (sign && text_starts_with(sign, "@sha256:")) /* an image's digest */
+        sign = NULL;
     if (sign && user_is_public)
         buf_printf(out, "%.*s@", (int)strcspn(at, ":@"), at);
     if (sign)

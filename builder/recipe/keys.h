@@ -19,7 +19,7 @@ struct key {
     const char *name;
     key_reader *read;
     bool is_list;    /* `read` is for each element, and a lone one stands for a list of one */
-    bool is_literal; /* goes into the image's configuration as it is, so there is nothing to redact */
+    bool is_literal; /* goes into the image's configuration as it is, so there is nothing to scrub */
 };
 
 /* Ends with {0}. */

@@ -4,8 +4,8 @@
 #include "base/context.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "recipe/catalog.h"
-#include "recipe/redact.h"
 
 #include <string.h>
 
@@ -27,7 +27,7 @@ static json_t *canonical_specs(struct arena *arena, const struct strv *specs, bo
     struct strv canonical = {0};
     vec_each(spec, specs)
         vec_push(arena, &canonical,
-                 strpbrk(*spec, "/;") || **spec == '-' ? redact(arena, *spec) : text_lower(arena, *spec));
+                 strpbrk(*spec, "/;") || **spec == '-' ? url_scrub(arena, *spec) : text_lower(arena, *spec));
     if (!keep_order)
         strv_sort(&canonical);
     return json_from_strv(&canonical);
@@ -37,10 +37,10 @@ struct sha256 lock_request(const struct recipe *recipe)
 {
     scoped_arena struct arena *arena = arena_new();
     struct strv gpus = catalog_capabilities(catalog_load(arena), &recipe->gpus);
-    const char *toolkit = recipe->toolkit_file ? redact(arena, recipe->toolkit_file) : recipe->toolkit;
-    const char *cudnn = recipe->cudnn_file ? redact(arena, recipe->cudnn_file) : recipe->cudnn;
+    const char *toolkit = recipe->toolkit_file ? url_scrub(arena, recipe->toolkit_file) : recipe->toolkit;
+    const char *cudnn = recipe->cudnn_file ? url_scrub(arena, recipe->cudnn_file) : recipe->cudnn;
     json_auto_t *request = memory_check(json_pack(
-        "[s s s? s? s? s? s? b o o o o o o]", recipe->arch, redact(arena, recipe->base), recipe->driver,
+        "[s s s? s? s? s? s? b o o o o o o]", recipe->arch, url_scrub(arena, recipe->base), recipe->driver,
         toolkit, recipe->toolkit_from, cudnn, recipe->as_of, recipe->compat, json_from_strv(&gpus),
         json_from_strv(&recipe->components), canonical_specs(arena, &recipe->apt, false),
         canonical_specs(arena, &recipe->conda, false), canonical_specs(arena, &recipe->pip, true),
@@ -81,7 +81,7 @@ json_t *target_to_json(const struct target *target)
 {
     scoped_arena struct arena *arena = arena_new();
     return memory_check(json_pack(
-        "{ss ss ss ss ss* sb so so}", "arch", target->arch, "base", redact(arena, target->base), "driver",
+        "{ss ss ss ss ss* sb so so}", "arch", target->arch, "base", url_scrub(arena, target->base), "driver",
         target->driver, "toolkit", target->toolkit, "cudnn", target->cudnn, "compat", target->compat, "gpus",
         json_from_strv(&target->gpus), "components", json_from_strv(&target->components)));
 }
@@ -91,7 +91,7 @@ static json_t *encode_package(struct arena *arena, const struct package *package
     json_t *record = memory_check(
         json_pack("{ss ss ss ss ss ss ss* sI}", "name", package->name, "version", package->version, "build",
                   package->build, "kind", package_kind_name(package->kind), "source",
-                  redact(arena, package->source), "path", package->path, "sha256",
+                  url_scrub(arena, package->source), "path", package->path, "sha256",
                   *package->sha256.hex ? package->sha256.hex : NULL, "size", (json_int_t)package->size));
     /* The round trip sorts the keys at every depth. */
     scoped_free char *sorted = memory_check(json_dumps(package->details, JSON_SORT_KEYS));

@@ -3,8 +3,8 @@
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "format/text_file.h"
-#include "recipe/redact.h"
 
 #include <string.h>
 
@@ -30,8 +30,8 @@ static int display_width(const char *text, size_t len)
 
 static const char *excerpt(struct arena *arena, const char *line, size_t column)
 {
-    char *shown = arena_strdup(arena, redact(arena, arena_copy(arena, line, strcspn(line, "\n"))));
-    size_t len = strlen(shown), caret = strlen(redact(arena, arena_copy(arena, line, column)));
+    char *shown = arena_strdup(arena, url_scrub(arena, arena_copy(arena, line, strcspn(line, "\n"))));
+    size_t len = strlen(shown), caret = strlen(url_scrub(arena, arena_copy(arena, line, column)));
     caret = MIN(caret, len);
     size_t start = caret > EXCERPT_REACH ? caret - EXCERPT_REACH : 0, end = MIN(len, caret + EXCERPT_REACH);
     while (start < caret && is_continuation(shown[start]))
@@ -63,7 +63,7 @@ void outline_record_error(const struct outline *outline, size_t offset, struct e
         }
     }
     error_record(err, ERROR_RECIPE, "%s:%zu:%zu: %s\n%s", outline->name, number, column,
-                 redact(outline->arena, message),
+                 url_scrub(outline->arena, message),
                  excerpt(outline->arena, outline->text + start, offset - start));
 }
 

@@ -25,7 +25,7 @@ struct recipe {
     bool compat, bytecode;
     struct strv gpus;                              /* as catalog_gpu_name spells them */
     struct strv components;                        /* with those of `flavor`, sorted */
-    struct strv apt, conda, pip, channels, accept; /* URLs in them keep their credentials: see redact.h */
+    struct strv apt, conda, pip, channels, accept; /* URLs in them keep their credentials: see url_scrub */
     VEC(struct run_step) run;
 
     struct map files; /* path in the image, as path_in_image gives it → path on the host, absolute */

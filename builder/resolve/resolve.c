@@ -1,0 +1,242 @@
+#include "resolve/resolve.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "resolve/conda.h"
+#include "resolve/debian.h"
+
+#include <strings.h>
+
+enum {
+    INDEX_MAX_AGE = 3600
+};
+
+struct resolution {
+    struct context *ctx;
+    struct fetcher *fetcher;
+    const struct recipe *recipe;
+    const struct catalog *catalog;
+    struct conda_channels channels;
+    struct lock pins; /* what is kept of the earlier lock */
+};
+
+static const char *base_glibc(const struct resolution *resolution)
+{
+    const struct base_release *base = catalog_base(resolution->catalog, resolution->recipe->base);
+    return base ? base->glibc : "2.28";
+}
+
+static bool describe_conda(const struct resolution *resolution, const struct target_choice *choice,
+                           struct conda_image *out, struct error *err)
+{
+    struct arena *arena = resolution->ctx->arena;
+    const struct target *target = &choice->target;
+    *out = (struct conda_image){
+        .channels = &resolution->channels,
+        .recipe = resolution->recipe,
+        .choice = choice,
+        .glibc = base_glibc(resolution),
+        .cuda = target_cuda(resolution->catalog, target),
+        .needs_compiler =
+            strv_contains(&target->components, "nvcc") && !debian_has_compiler(resolution->catalog, target),
+        .pins = &resolution->pins.packages,
+    };
+    strv_add(arena, &out->components, "cudart");
+    vec_each(component, &target->components) {
+        if (!conda_has_component(arena, target->toolkit, *component))
+            return error_set(err, ERROR_RECIPE, "conda-forge has no `%s` for toolkit %s", *component,
+                             target->toolkit);
+        strv_add(arena, &out->components, *component);
+    }
+    return true;
+}
+
+static bool try_conda(const struct resolution *resolution, const struct target_choice *choice, bool explain,
+                      struct packages *out, struct error *err)
+{
+    struct conda_image image;
+    return describe_conda(resolution, choice, &image, err) && conda_resolve(&image, explain, out, err);
+}
+
+/* Says which toolkits would do, if any would. */
+static bool hint_at_toolkits(const struct resolution *resolution, struct error *err)
+{
+    struct arena *arena = resolution->ctx->arena;
+    struct strv working = {0};
+    vec_each(release, &resolution->catalog->toolkits) {
+        struct recipe other = *resolution->recipe;
+        other.toolkit = release->version;
+        other.driver = NULL;
+        other.compat = false;
+        scoped_error struct error refusal = {0};
+        struct target_choices choices;
+        if (target_choices(resolution->catalog, &other, &choices, &refusal) &&
+            try_conda(resolution, &choices.items[0], false, NULL, &refusal))
+            strv_add(arena, &working, release->version);
+    }
+    if (working.len)
+        return error_hint(err, "these packages can be had with toolkit %s", strv_join(arena, &working, ", "));
+    return false;
+}
+
+/* The earlier lock's toolkit is a pin like any other, unless the recipe now names another driver. */
+static void put_pinned_first(const struct resolution *resolution, struct target_choices *choices)
+{
+    const struct target *pinned = &resolution->pins.target;
+    for (size_t i = 1; i < choices->len; i++) {
+        struct target_choice choice = choices->items[i];
+        if (!text_equal(choice.target.toolkit, pinned->toolkit) || !text_equal(choice.target.driver, pinned->driver))
+            continue;
+        for (; i > 0; i--)
+            choices->items[i] = choices->items[i - 1];
+        choices->items[0] = choice;
+        return;
+    }
+}
+
+static bool choose_toolkit(const struct resolution *resolution, const struct target_choices *choices,
+                           struct lock *out, struct error *err)
+{
+    vec_each(choice, choices) {
+        out->target = choice->target;
+        if (try_conda(resolution, choice, false, &out->packages, err))
+            return true;
+        if (!error_catch(err, ERROR_RECIPE))
+            return false;
+    }
+    try_conda(resolution, &choices->items[0], true, NULL, err);
+    if (choices->len > 1)
+        error_record_context(err, "trying toolkit %s, and in vain the %zu others that the recipe allows",
+                             choices->items[0].target.toolkit, choices->len - 1);
+    return hint_at_toolkits(resolution, err);
+}
+
+static void note_cudnn(struct arena *arena, struct lock *lock)
+{
+    const struct package *cudnn = lock_find(lock, PACKAGE_CONDA, "libcudnn");
+    cudnn = cudnn ? cudnn : lock_find(lock, PACKAGE_CONDA, "cudnn");
+    if (cudnn)
+        lock->target.cudnn = version_truncate(arena, cudnn->version, 3);
+}
+
+static bool resolve(struct resolution *resolution, unsigned max_age, struct lock *out, struct error *err)
+{
+    struct context *ctx = resolution->ctx;
+    const struct recipe *recipe = resolution->recipe;
+    struct target_choices choices;
+    if (!target_choices(resolution->catalog, recipe, &choices, err))
+        return false;
+    put_pinned_first(resolution, &choices);
+
+    *out = (struct lock){.request = lock_request(recipe)};
+    if (!conda_channels_open(ctx, resolution->fetcher, recipe, max_age, &resolution->channels, err) ||
+        !choose_toolkit(resolution, &choices, out, err) ||
+        !debian_resolve(ctx, resolution->fetcher, recipe, &out->target, &resolution->pins.packages,
+                        &out->packages, err))
+        return false;
+    lock_sort(out);
+    note_cudnn(ctx->arena, out);
+    return true;
+}
+
+static bool is_named(const struct strv *names, const char *name)
+{
+    vec_each(each, names)
+        if (strcasecmp(*each, name) == 0)
+            return true;
+    return false;
+}
+
+static struct packages without_named(struct arena *arena, const struct packages *packages,
+                                     const struct strv *names, struct strv *known)
+{
+    struct packages kept = {0};
+    vec_each(package, packages) {
+        strv_add(arena, known, package->name);
+        if (!is_named(names, package->name))
+            vec_push(arena, &kept, *package);
+    }
+    return kept;
+}
+
+static bool keep_pins(struct arena *arena, const struct lock *earlier, const struct resolve_options *options,
+                      struct lock *pins, struct error *err)
+{
+    if (options->update && !options->names.len)
+        return true;
+    struct strv known = {0};
+    pins->target = earlier->target;
+    pins->packages = without_named(arena, &earlier->packages, &options->names, &known);
+    pins->build_packages = without_named(arena, &earlier->build_packages, &options->names, &known);
+    vec_each(name, &options->names) {
+        if (is_named(&known, *name))
+            continue;
+        const char *nearest = text_nearest(*name, &known);
+        error_set(err, ERROR_USAGE, "the lock has no package `%s` to update", *name);
+        return nearest && error_hint(err, "did you mean `%s`?", nearest);
+    }
+    return true;
+}
+
+static void show_changes(struct context *ctx, const struct lock *earlier, const struct lock *lock)
+{
+    vec_each(old, &earlier->packages) {
+        const struct package *new = lock_find(lock, old->kind, old->name);
+        if (!new)
+            ui_step(ctx->ui, "Removed", "%s %s", old->name, old->version);
+        else if (!text_equal(old->version, new->version))
+            ui_step(ctx->ui, "Changed", "%s %s to %s", old->name, old->version, new->version);
+        else if (!sha256_equal(&old->sha256, &new->sha256))
+            ui_step(ctx->ui, "Changed", "%s %s to build %s", old->name, old->version, new->build);
+    }
+    vec_each(new, &lock->packages)
+        if (earlier->packages.len && !lock_find(earlier, new->kind, new->name))
+            ui_step(ctx->ui, "Added", "%s %s", new->name, new->version);
+}
+
+static bool write_lock(struct context *ctx, const char *path, const struct lock *earlier, const struct lock *lock,
+                       struct error *err)
+{
+    const char *text = lock_format(ctx->arena, lock);
+    if (earlier->target.toolkit && text_equal(text, lock_format(ctx->arena, earlier)))
+        return true;
+    if (!file_write(path, text_bytes(text), 0666, err))
+        return false;
+    show_changes(ctx, earlier, lock);
+    ui_step(ctx->ui, "Locked", "%zu packages in %s", lock->packages.len, path);
+    return true;
+}
+
+static bool refuse_to_lock(const char *path, const struct recipe *recipe, bool exists, struct error *err)
+{
+    if (exists)
+        error_set(err, ERROR_RECIPE, "`%s` has changed since `%s` was written, and --locked forbids locking again",
+                  recipe->path, path);
+    else
+        error_set(err, ERROR_RECIPE, "there is no `%s`, and --locked forbids writing it", path);
+    return error_hint(err, "run `cudabox lock %s` and review the change", recipe->path);
+}
+
+bool resolve_lock(struct context *ctx, struct fetcher *fetcher, const struct recipe *recipe,
+                  const struct resolve_options *options, struct lock *out, struct error *err)
+{
+    const char *path = lock_path(ctx->arena, recipe->path);
+    struct lock earlier = {0};
+    bool exists = lock_load(ctx->arena, path, &earlier, err);
+    if (!exists && !error_catch(err, ERROR_NOT_FOUND))
+        return false;
+    struct sha256 request = lock_request(recipe);
+    if (exists && !options->update && sha256_equal(&earlier.request, &request)) {
+        *out = earlier;
+        return true;
+    }
+    if (options->locked)
+        return refuse_to_lock(path, recipe, exists, err);
+
+    struct resolution resolution = {ctx, fetcher, recipe, catalog_load(ctx->arena)};
+    if (exists && !keep_pins(ctx->arena, &earlier, options, &resolution.pins, err))
+        return false;
+    if (!resolve(&resolution, options->update ? 0 : INDEX_MAX_AGE, out, err))
+        return error_context(err, "locking `%s`", recipe->path);
+    return write_lock(ctx, path, &earlier, out, err);
+}

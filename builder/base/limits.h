@@ -8,6 +8,7 @@
 #define LIMIT_DOCUMENT_SIZE (256 * MIB) /* locks, manifests and package metadata, all read whole */
 #define LIMIT_NESTING 64
 #define LIMIT_INDEX_SIZE (8 * GIB)
+#define LIMIT_RECORD_SIZE (256 * KIB) /* one package in a conda index */
 #define LIMIT_PATH_LENGTH 4095
 #define LIMIT_NAME_LENGTH 255
 #define LIMIT_PACKAGE_FILES 2000000

@@ -5,7 +5,8 @@
 
 #include <stdio.h>
 
-static json_t *describe(struct context *ctx, struct fetcher *fetcher, const char *path, const struct lock *lock)
+static json_t *describe(struct context *ctx, struct fetcher *fetcher, const char *path,
+                        const struct lock *lock)
 {
     struct strv sources = {0};
     uint64_t size = 0;
@@ -14,8 +15,8 @@ static json_t *describe(struct context *ctx, struct fetcher *fetcher, const char
         size += package->size;
     }
     return json_keep(ctx->arena,
-                     json_pack("{ss? ss ss ss? sI sI sO}", "lock", path, "toolkit", lock->target.toolkit, "driver",
-                               lock->target.driver, "cudnn", lock->target.cudnn, "packages",
+                     json_pack("{ss? ss ss ss? sI sI sO}", "lock", path, "toolkit", lock->target.toolkit,
+                               "driver", lock->target.driver, "cudnn", lock->target.cudnn, "packages",
                                (json_int_t)lock->packages.len, "download_size", (json_int_t)size, "mirrors",
                                mirrors_report(fetch_mirrors(fetcher), &sources)));
 }
@@ -23,9 +24,9 @@ static json_t *describe(struct context *ctx, struct fetcher *fetcher, const char
 static void print_summary(struct arena *arena, const json_t *summary)
 {
     const char *cudnn = json_text(summary, "cudnn");
-    printf("%s: toolkit %s%s%s, driver %s or newer, %lld packages, %s to download\n", json_text(summary, "lock"),
-           json_text(summary, "toolkit"), cudnn ? ", cuDNN " : "", cudnn ? cudnn : "", json_text(summary, "driver"),
-           (long long)json_number(summary, "packages"),
+    printf("%s: toolkit %s%s%s, driver %s or newer, %lld packages, %s to download\n",
+           json_text(summary, "lock"), json_text(summary, "toolkit"), cudnn ? ", cuDNN " : "",
+           cudnn ? cudnn : "", json_text(summary, "driver"), (long long)json_number(summary, "packages"),
            text_size(arena, (uint64_t)json_number(summary, "download_size")));
     size_t index = 0;
     const json_t *mirror = NULL;

@@ -7,11 +7,11 @@
 struct version_test;
 
 struct matchspec {
-    const char *name;                     /* in lower case */
-    const char *channel, *subdir;         /* NULL for any */
-    const struct version_test *version;   /* NULL for any */
-    const struct version_test *number;    /* of the build; NULL for any */
-    const char *build, *md5, *sha256;     /* NULL for any */
+    const char *name;                   /* in lower case */
+    const char *channel, *subdir;       /* NULL for any */
+    const struct version_test *version; /* NULL for any */
+    const struct version_test *number;  /* of the build; NULL for any */
+    const char *build, *md5, *sha256;   /* NULL for any */
 };
 
 /* A failure is an ERROR_RECIPE. */

@@ -188,7 +188,9 @@ static bool read_field(struct parser *parser, const char *key)
     struct conda_record *record = &parser->record;
 #define IS(name) (key[0] == (name)[0] && strcmp(key, name) == 0)
     if (IS("name") || IS("version") || IS("build"))
-        return read_text(parser, IS("name") ? &record->name : IS("build") ? &record->build : &record->version);
+        return read_text(parser, IS("name")    ? &record->name
+                                 : IS("build") ? &record->build
+                                               : &record->version);
     if (IS("sha256") || IS("md5"))
         return read_text(parser, IS("md5") ? &record->md5 : &record->sha256);
     if (IS("depends") || IS("constrains"))
@@ -248,7 +250,8 @@ static bool read_record(struct parser *parser, const char *file)
 static bool read_section(struct parser *parser, const char *key)
 {
     bool has_records = text_equal(key, "packages") || text_equal(key, "packages.conda");
-    return has_records && peek(parser) == '{' ? read_object(parser, true, read_record) : skip_value(parser, true);
+    return has_records && peek(parser) == '{' ? read_object(parser, true, read_record)
+                                              : skip_value(parser, true);
 }
 
 bool repodata_read(struct reader *source,

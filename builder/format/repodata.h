@@ -12,10 +12,12 @@ struct conda_record {
     uint64_t build_number, size;
     uint64_t timestamp; /* in milliseconds; 0 if unknown */
     struct strv depends, constrains;
-    struct strv others; /* the remaining members that matter to an image, as a bare key and JSON: license:"MIT" */
+    struct strv
+        others; /* the remaining members that matter to an image, as a bare key and JSON: license:"MIT" */
 };
 
-/* The record and its strings last until `visit` returns. Records with no name, version or build are errors. */
+/* The record and its strings last until `visit` returns. Records with no name, version or build are errors.
+ */
 bool repodata_read(struct reader *source,
                    bool (*visit)(void *state, const struct conda_record *record, struct error *err),
                    void *state, struct error *err);

@@ -7,7 +7,8 @@
 #include <string.h>
 
 /* From CUDA 12 on each component is a package; before, one package holds all the libraries. For a component,
- * `headers` come with nvcc, and so do `extras` where the channels have them for the toolkit. */
+ * `headers` come with nvcc, and so do `extras` where the channels have them for the toolkit. The
+ * platform is added to a name that ends with "_". */
 static const json_t *component_table(struct arena *arena, const char *toolkit)
 {
     struct bytes text = embedded_file("components.json");
@@ -44,12 +45,14 @@ static const struct conda_build *first_match(const struct conda_channels *channe
 /* Components have versions of their own. The metapackages under cuda-toolkit say which make up an update. */
 static void limit_to_update(struct conda_query *query, const char *reason, const char *update)
 {
-    static const char *const parts[] = {"cuda-* *.\\*", "libcu* *.\\*", "libn[pv]* *.\\*", "nsight-* *.\\*", NULL};
+    static const char *const parts[] = {"cuda-* *.\\*", "libcu* *.\\*", "libn[pv]* *.\\*", "nsight-* *.\\*",
+                                        NULL};
     struct arena *arena = query->channels->arena;
     struct strv specs = {0};
     strv_add(arena, &specs, arena_printf(arena, "cuda-toolkit %s.*", update));
     if (!first_match(query->channels, specs.items[0]))
-        want(query, arena_printf(arena, "the list of what is in toolkit %s comes from", update), specs.items[0]);
+        want(query, arena_printf(arena, "the list of what is in toolkit %s comes from", update),
+             specs.items[0]);
     for (size_t i = 0; i < specs.len; i++) {
         limit(query, reason, specs.items[i]);
         const struct conda_build *build = first_match(query->channels, specs.items[i]);
@@ -81,7 +84,8 @@ static void want_cudnn(struct conda_query *query, const struct target_choice *ch
     want(query, "`cudnn` needs",
          *choice->cudnn_prefix ? arena_printf(arena, "cudnn %s.*", choice->cudnn_prefix) : "cudnn");
     const char *below = choice->cudnn_below ? arena_printf(arena, ",<%s", choice->cudnn_below) : "";
-    limit(query, "the toolkit and `gpus` allow only", arena_printf(arena, "cudnn >=%s%s", choice->cudnn_from, below));
+    limit(query, "the toolkit and `gpus` allow only",
+          arena_printf(arena, "cudnn >=%s%s", choice->cudnn_from, below));
 }
 
 /* The oldest branch that serves the toolkit, because each new one supports fewer old drivers. */
@@ -115,16 +119,20 @@ static void want_compiler(struct conda_query *query, const struct conda_image *i
         glibc = "2.28";
     limit(query, "the image's glibc allows only", arena_printf(arena, "sysroot_%s <=%s", subdir, glibc));
     if (release->glibc_below)
-        limit(query, "this nvcc works only with", arena_printf(arena, "sysroot_%s <%s", subdir, release->glibc_below));
+        limit(query, "this nvcc works only with",
+              arena_printf(arena, "sysroot_%s <%s", subdir, release->glibc_below));
 }
 
-static void want_listed(struct conda_query *query, const json_t *table, const char *component, const char *key)
+static void want_listed(struct conda_query *query, const json_t *table, const char *component,
+                        const char *key)
 {
     struct arena *arena = query->channels->arena;
     const char *reason = text_equal(component, "cudart") ? "the CUDA runtime needs"
                                                          : arena_printf(arena, "`%s` needs", component);
     struct strv names = json_strings(arena, json_object_get(table, component), key);
     vec_each(name, &names) {
+        if (text_ends_with(*name, "_"))
+            *name = arena_printf(arena, "%s%s", *name, query->channels->subdir);
         scoped_error struct error absent = {0};
         struct conda_query alone = *query;
         alone.wants = (struct conda_wants){&(struct conda_want){*name, reason}, 1};
@@ -140,7 +148,8 @@ static int compare_wants(const void *a, const void *b)
 
 static struct conda_query first_query(const struct conda_image *image, const json_t *table)
 {
-    struct conda_query query = {image->channels, .glibc = image->glibc, .cuda = image->cuda, .pins = image->pins};
+    struct conda_query query = {image->channels, .glibc = image->glibc, .cuda = image->cuda,
+                                .pins = image->pins};
     limit_to_toolkit(&query, image->choice);
     vec_each(spec, &image->recipe->conda)
         want(&query, "`conda` asks for", *spec);

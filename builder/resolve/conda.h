@@ -1,4 +1,5 @@
-/* The conda packages of an image: the toolkit's components, cuDNN, a host compiler and the recipe's `conda`. */
+/* The conda packages of an image: the toolkit's components, cuDNN, a host compiler and the recipe's `conda`.
+ */
 #pragma once
 
 #include "recipe/target.h"
@@ -19,5 +20,6 @@ struct conda_image {
 /* Whether conda's channels package that component, or "cudart", for the toolkit. */
 bool conda_has_component(struct arena *arena, const char *toolkit, const char *component);
 
-/* Appends to `out`, which may be NULL. A conflict is an ERROR_RECIPE, whose text is useful only with `explain`. */
+/* Appends to `out`, which may be NULL. A conflict is an ERROR_RECIPE, whose text is useful only with
+ * `explain`. */
 bool conda_resolve(const struct conda_image *image, bool explain, struct packages *out, struct error *err);

@@ -108,8 +108,9 @@ static bool is_plain(const char *text)
 static bool can_be_locked(const struct conda_channels *channels, const struct conda_record *record)
 {
     struct sha256 digest;
-    return (!channels->published_before || record->timestamp < channels->published_before) && record->sha256 &&
-           sha256_parse(record->sha256, &digest) && is_plain(record->file) && is_plain(record->build) &&
+    return (!channels->published_before || record->timestamp < channels->published_before) &&
+           record->sha256 && sha256_parse(record->sha256, &digest) && is_plain(record->file) &&
+           is_plain(record->build) &&
            (text_ends_with(record->file, ".conda") || text_ends_with(record->file, ".tar.bz2"));
 }
 
@@ -169,7 +170,8 @@ const struct conda_builds *conda_channels_find(const struct conda_channels *chan
     struct conda_builds all = {0};
     struct map versions = {0};
     vec_each(record, &records) {
-        const struct conda_build *build = new_build(channels, channels->sources.items[source], record, &versions);
+        const struct conda_build *build =
+            new_build(channels, channels->sources.items[source], record, &versions);
         if (build)
             vec_push(arena, &all, build);
     }
@@ -199,7 +201,8 @@ const char *conda_channels_nearest(const struct conda_channels *channels, const 
     return strv_contains(&names, typo) ? typo : text_nearest(typo, &names);
 }
 
-const struct conda_build *conda_build_from_pin(const struct conda_channels *channels, const struct package *pin)
+const struct conda_build *conda_build_from_pin(const struct conda_channels *channels,
+                                               const struct package *pin)
 {
     struct arena *arena = channels->arena;
     struct conda_record record = {

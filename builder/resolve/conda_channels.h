@@ -50,5 +50,6 @@ int conda_build_compare(const struct conda_build *a, const struct conda_build *b
 int conda_build_order(const void *a, const void *b);
 
 /* NULL if the pin is of no use: from another channel or platform, or too new. */
-const struct conda_build *conda_build_from_pin(const struct conda_channels *channels, const struct package *pin);
+const struct conda_build *conda_build_from_pin(const struct conda_channels *channels,
+                                               const struct package *pin);
 struct package conda_build_to_package(struct arena *arena, const struct conda_build *build);

@@ -150,7 +150,8 @@ static bool map_compact(struct arena *arena, struct conda_index *index, struct e
     struct stat status;
     if (!file_open(index->compact, &fd, err))
         return false;
-    void *data = fstat(fd, &status) ? MAP_FAILED : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+    void *data =
+        fstat(fd, &status) ? MAP_FAILED : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
     if (data == MAP_FAILED)
         return error_errno(err, errno, "cannot map `%s`", index->compact);
     index->data = (struct bytes){data, (size_t)status.st_size};
@@ -183,8 +184,8 @@ static bool start_opening(struct context *ctx, struct fetcher *fetcher, struct c
     return true;
 }
 
-bool conda_indexes_open(struct context *ctx, struct fetcher *fetcher, struct conda_index *indexes, size_t count,
-                        unsigned max_age, struct error *err)
+bool conda_indexes_open(struct context *ctx, struct fetcher *fetcher, struct conda_index *indexes,
+                        size_t count, unsigned max_age, struct error *err)
 {
     scoped_error struct error failure = {0};
     bool started = cache_hold(ctx->cache, &failure);

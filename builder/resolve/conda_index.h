@@ -7,7 +7,7 @@
 
 struct conda_index {
     const char *source, *subdir;
-    struct bytes data; /* empty if the channel has no such subdir */
+    struct bytes data;              /* empty if the channel has no such subdir */
     const char *repodata, *compact; /* paths */
 };
 
@@ -17,8 +17,8 @@ struct conda_records {
 };
 
 /* Fetches and maps each of them, in parallel where there is work. Set `source` and `subdir` first. */
-bool conda_indexes_open(struct context *ctx, struct fetcher *fetcher, struct conda_index *indexes, size_t count,
-                        unsigned max_age, struct error *err);
+bool conda_indexes_open(struct context *ctx, struct fetcher *fetcher, struct conda_index *indexes,
+                        size_t count, unsigned max_age, struct error *err);
 /* Appends the records of that name. Their strings last as long as the context. */
 void conda_index_find(struct arena *arena, const struct conda_index *index, const char *name,
                       struct conda_records *out);

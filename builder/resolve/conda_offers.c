@@ -7,7 +7,8 @@
 
 static bool mentions_cuda(const struct strv *specs)
 {
-    static const char *const names[] = {"__cuda", "cudatoolkit", "cuda-version", "cuda-cudart", "pytorch-cuda"};
+    static const char *const names[] = {"__cuda", "cudatoolkit", "cuda-version", "cuda-cudart",
+                                        "pytorch-cuda"};
     vec_each(spec, specs)
         for (size_t i = 0; i < ARRAY_LEN(names) && strchr("_cp", **spec); i++)
             if (text_starts_with(*spec, names[i]))
@@ -67,8 +68,9 @@ static const struct conda_build *usable_pin(const struct conda_offers *offers, c
     const struct conda_channels *channels = offers->query->channels;
     const struct package *pin = map_get(&offers->pins, name);
     struct strv ranked = {channels->sources.items, channels->ranked};
-    if (!pin || !(request && request->channel ? text_equal(pin->source, conda_source(offers->arena, request->channel))
-                                              : strv_contains(&ranked, pin->source)))
+    if (!pin ||
+        !(request && request->channel ? text_equal(pin->source, conda_source(offers->arena, request->channel))
+                                      : strv_contains(&ranked, pin->source)))
         return NULL;
     return conda_build_from_pin(channels, pin);
 }
@@ -123,7 +125,8 @@ static void allow_cpu(struct conda_offers *offers, const struct matchspec *first
             continue;
         offer->cpu = CPU_ALLOWED;
         vec_each(build, &offer->builds) {
-            vec_each(text, conda_build_matches(*build, &spec) ? &(*build)->record.depends : &(struct strv){0}) {
+            vec_each(text,
+                     conda_build_matches(*build, &spec) ? &(*build)->record.depends : &(struct strv){0}) {
                 scoped_error struct error unreadable = {0};
                 struct matchspec dependency;
                 if (matchspec_parse(offers->arena, *text, &dependency, &unreadable))
@@ -133,7 +136,8 @@ static void allow_cpu(struct conda_offers *offers, const struct matchspec *first
     }
 }
 
-/* What is built on a package that the recipe wants for the CPU follows it: torchvision follows pytorch-cpu. */
+/* What is built on a package that the recipe wants for the CPU follows it: torchvision follows pytorch-cpu.
+ */
 // NOLINTNEXTLINE(misc-no-recursion)
 static bool cpu_is_allowed(struct conda_offers *offers, struct conda_offer *offer, unsigned depth)
 {
@@ -144,12 +148,14 @@ static bool cpu_is_allowed(struct conda_offers *offers, struct conda_offer *offe
     while (!is_cuda(*best))
         best++;
     vec_each(text, &(*best)->record.depends)
-        if (cpu_is_allowed(offers, conda_offers_find(offers, matchspec_name(offers->arena, *text)), depth + 1))
+        if (cpu_is_allowed(offers, conda_offers_find(offers, matchspec_name(offers->arena, *text)),
+                           depth + 1))
             offer->cpu = CPU_ALLOWED;
     return offer->cpu == CPU_ALLOWED;
 }
 
-bool conda_offers_refuse(struct conda_offers *offers, struct conda_offer *offer, const struct conda_build *build)
+bool conda_offers_refuse(struct conda_offers *offers, struct conda_offer *offer,
+                         const struct conda_build *build)
 {
     if (!offer->has_cuda || offer->cuda_is_optional || is_cuda(build))
         return false;

@@ -30,6 +30,7 @@ bool conda_offers_open(struct arena *arena, const struct conda_query *query, str
                        struct error *err);
 struct conda_offer *conda_offers_find(struct conda_offers *offers, const char *name);
 /* Whether the build is CPU-only and the recipe has not asked for that. */
-bool conda_offers_refuse(struct conda_offers *offers, struct conda_offer *offer, const struct conda_build *build);
+bool conda_offers_refuse(struct conda_offers *offers, struct conda_offer *offer,
+                         const struct conda_build *build);
 
 bool conda_build_matches(const struct conda_build *build, const struct matchspec *spec);

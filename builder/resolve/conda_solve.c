@@ -92,7 +92,8 @@ static struct candidates select_options(struct graph *graph, const struct matchs
 static const char *virtual_version(const struct conda_query *query, const char *name)
 {
     const char *const table[][2] = {
-        {"__unix", "0"}, {"__linux", "4.18"}, {"__archspec", "1"}, {"__glibc", query->glibc}, {"__cuda", query->cuda},
+        {"__unix", "0"},           {"__linux", "4.18"},     {"__archspec", "1"},
+        {"__glibc", query->glibc}, {"__cuda", query->cuda},
     };
     for (size_t i = 0; i < ARRAY_LEN(table); i++)
         if (text_equal(name, table[i][0]))
@@ -104,12 +105,14 @@ static void meet_virtually(const struct graph *graph, const struct matchspec *sp
 {
     const char *version = virtual_version(graph->query, spec->name);
     const char *machine = text_equal(graph->query->channels->subdir, "linux-64") ? "x86_64" : "aarch64";
-    struct conda_build build = {{.version = version, .build = text_equal(spec->name, "__archspec") ? machine : "0"}};
+    struct conda_build build = {
+        {.version = version, .build = text_equal(spec->name, "__archspec") ? machine : "0"}};
     build.version = version ? conda_version_parse(graph->arena, version) : NULL;
     need->is_met = build.version && conda_build_matches(&build, spec);
-    need->requirement.absence = version ? arena_printf(graph->arena, "but the image is for `%s %s`", spec->name,
-                                                       text_equal(build.record.build, "0") ? version : machine)
-                                        : "which the image does not have";
+    need->requirement.absence = version
+                                    ? arena_printf(graph->arena, "but the image is for `%s %s`", spec->name,
+                                                   text_equal(build.record.build, "0") ? version : machine)
+                                    : "which the image does not have";
 }
 
 static const char *describe_absence(struct graph *graph, const char *name)
@@ -195,7 +198,8 @@ static bool expand(void *state, struct candidate *candidate, struct error *err)
             add_need(graph, option, text);
     }
     /* conda and mamba give every Python its pip. */
-    if (!option->is_dead && text_equal(record->name, "python") && find_family(graph, "pip")->offer->builds.len)
+    if (!option->is_dead && text_equal(record->name, "python") &&
+        find_family(graph, "pip")->offer->builds.len)
         add_need(graph, option, "pip");
     return true;
 }
@@ -209,8 +213,8 @@ static struct need combined_need(const struct candidate *candidate, const char *
         if (strcmp(need->name, name) != 0)
             continue;
         if (!combined.newest || conda_version_compare(need->newest, combined.newest) < 0)
-            combined = (struct need){.name = combined.name, .newest = need->newest,
-                                     .only_featured = combined.only_featured};
+            combined = (struct need){
+                .name = combined.name, .newest = need->newest, .only_featured = combined.only_featured};
         combined.name = combined.name ? combined.name : need->name;
         combined.only_featured |= need->only_featured;
     }
@@ -281,8 +285,8 @@ static void exclude_others(struct graph *graph, const struct conda_wants *wants)
             ((struct option *)(*other)->data)->is_excluded = true;
 }
 
-static bool choose(struct arena *arena, const struct conda_query *query, bool prunes, struct candidates *chosen,
-                   struct error *err)
+static bool choose(struct arena *arena, const struct conda_query *query, bool prunes,
+                   struct candidates *chosen, struct error *err)
 {
     struct graph graph = {arena, query, prunes, .problem = {.expand = expand, .rank = rank}};
     graph.problem.state = &graph;

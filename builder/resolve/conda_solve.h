@@ -22,8 +22,8 @@ struct conda_query {
     const struct packages *pins; /* may be NULL */
 };
 
-/* Appends the packages to `out`, which may be NULL. A conflict is an ERROR_RECIPE with no useful text, because
- * what cannot be part of an answer is dropped early. */
+/* Appends the packages to `out`, which may be NULL. A conflict is an ERROR_RECIPE with no useful text,
+ * because what cannot be part of an answer is dropped early. */
 bool conda_solve(const struct conda_query *query, struct packages *out, struct error *err);
 /* Fills `err` for a query that conda_solve could not meet, and returns false. */
 bool conda_explain(const struct conda_query *query, struct error *err);

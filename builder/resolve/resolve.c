@@ -85,7 +85,8 @@ static void put_pinned_first(const struct resolution *resolution, struct target_
     const struct target *pinned = &resolution->pins.target;
     for (size_t i = 1; i < choices->len; i++) {
         struct target_choice choice = choices->items[i];
-        if (!text_equal(choice.target.toolkit, pinned->toolkit) || !text_equal(choice.target.driver, pinned->driver))
+        if (!text_equal(choice.target.toolkit, pinned->toolkit) ||
+            !text_equal(choice.target.driver, pinned->driver))
             continue;
         for (; i > 0; i--)
             choices->items[i] = choices->items[i - 1];
@@ -194,8 +195,8 @@ static void show_changes(struct context *ctx, const struct lock *earlier, const 
             ui_step(ctx->ui, "Added", "%s %s", new->name, new->version);
 }
 
-static bool write_lock(struct context *ctx, const char *path, const struct lock *earlier, const struct lock *lock,
-                       struct error *err)
+static bool write_lock(struct context *ctx, const char *path, const struct lock *earlier,
+                       const struct lock *lock, struct error *err)
 {
     const char *text = lock_format(ctx->arena, lock);
     if (earlier->target.toolkit && text_equal(text, lock_format(ctx->arena, earlier)))
@@ -210,8 +211,9 @@ static bool write_lock(struct context *ctx, const char *path, const struct lock 
 static bool refuse_to_lock(const char *path, const struct recipe *recipe, bool exists, struct error *err)
 {
     if (exists)
-        error_set(err, ERROR_RECIPE, "`%s` has changed since `%s` was written, and --locked forbids locking again",
-                  recipe->path, path);
+        error_set(err, ERROR_RECIPE,
+                  "`%s` has changed since `%s` was written, and --locked forbids locking again", recipe->path,
+                  path);
     else
         error_set(err, ERROR_RECIPE, "there is no `%s`, and --locked forbids writing it", path);
     return error_hint(err, "run `cudabox lock %s` and review the change", recipe->path);

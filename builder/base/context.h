@@ -7,6 +7,12 @@
 
 #define CUDABOX_VERSION "0.1.0"
 
+#ifdef __aarch64__
+#define HOST_ARCH "arm64"
+#else
+#define HOST_ARCH "amd64"
+#endif
+
 struct context {
     struct arena
         *arena; /* lasts as long as the command; results live here unless a function takes an arena */

@@ -69,7 +69,8 @@ bool convert_packages(struct context *ctx, struct fetcher *fetcher, const struct
         job->piece = piece_load(ctx, &job->order.key);
         if (!job->piece) {
             vec_push(ctx->arena, &missing,
-                     (struct download){package->source, package->path, package->sha256, package->size, job});
+                     (struct download){package->source, package->path, package->sha256, package->size, job,
+                                       .snapshot = json_text(package->details, "snapshot")});
             missing_size += package->size;
         }
     }

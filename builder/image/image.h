@@ -52,8 +52,12 @@ uint64_t image_size(const struct image *image);
 /* `reference` is DIR or DIR:TAG. */
 bool image_read_layout(struct context *ctx, const char *reference, const char *arch, struct image *out,
                        struct error *err);
-/* Into a new folder, with the tag "latest". Layers are linked where possible. */
-bool image_write_layout(const struct image *image, const char *folder, struct error *err);
+/* Makes it the layout's only image, with the tag "latest". Layers are linked where possible, and those that
+ * are there stay. The earlier image is whole until the new one is. */
+bool image_write_layout(struct context *ctx, const struct image *image, const char *folder,
+                        struct error *err);
+/* Whether there is no image there, or only what image_write_layout wrote. */
+bool image_layout_is_ours(const char *folder);
 
 /* The image's files. A layer that this cache has not seen is verified and indexed first. */
 bool image_tree(struct context *ctx, const struct image *image, struct tree **out, struct error *err);

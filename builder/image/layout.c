@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define TAG_ANNOTATION "org.opencontainers.image.ref.name"
+#define OUR_ANNOTATION "cudabox.version"
 
 enum {
     DEEPEST_INDEX = 4
@@ -19,25 +20,66 @@ static const char *blob_path(struct arena *arena, const char *folder, const stru
     return arena_printf(arena, "%s/blobs/sha256/%s", folder, digest->hex);
 }
 
-bool image_write_layout(const struct image *image, const char *folder, struct error *err)
+static json_t *make_index(const struct image *image)
 {
-    scoped_arena struct arena *arena = arena_new();
     json_t *descriptor = image_descriptor(image->manifest_type, &image->digest, image->manifest.len);
     json_object_set_new(descriptor, "platform",
                         json_pack("{s:s, s:s}", "architecture", image->arch, "os", "linux"));
-    json_object_set_new(descriptor, "annotations", json_pack("{s:s}", TAG_ANNOTATION, "latest"));
-    json_auto_t *index = json_pack("{s:i, s:s, s:[o]}", "schemaVersion", 2, "mediaType",
-                                   "application/vnd.oci.image.index.v1+json", "manifests", descriptor);
-    json_auto_t *marker = json_pack("{s:s}", "imageLayoutVersion", "1.0.0");
+    json_object_set_new(descriptor, "annotations",
+                        json_pack("{s:s, s:s}", TAG_ANNOTATION, "latest", OUR_ANNOTATION, CUDABOX_VERSION));
+    return json_pack("{s:i, s:s, s:[o]}", "schemaVersion", 2, "mediaType",
+                     "application/vnd.oci.image.index.v1+json", "manifests", descriptor);
+}
 
+bool image_layout_is_ours(const char *folder)
+{
+    scoped_arena struct arena *arena = arena_new();
+    scoped_error struct error err = {0};
+    json_t *index;
+    if (!json_read_file(arena, path_join(arena, folder, "index.json"), &index, &err))
+        return err.kind == ERROR_NOT_FOUND || !file_exists(folder);
+    const json_t *manifests = json_object_get(index, "manifests");
+    return json_array_size(manifests) == 1 &&
+           json_text(json_object_get(json_array_get(manifests, 0), "annotations"), OUR_ANNOTATION);
+}
+
+static bool place_layer(struct context *ctx, const struct layer *layer, const char *folder, struct error *err)
+{
+    const char *path = blob_path(ctx->arena, folder, &layer->digest);
+    return cache_verify(ctx->cache, path, &layer->digest) ||
+           (file_link(layer->file, path, err) && cache_vouch(ctx->cache, path, &layer->digest, err));
+}
+
+static bool remove_other_blobs(struct arena *arena, const struct image *image, const char *folder,
+                               struct error *err)
+{
+    const char *blobs = path_join(arena, folder, "blobs/sha256");
+    struct strv names, used = {0};
+    strv_add(arena, &used, image->id.hex, image->digest.hex);
+    vec_each(layer, &image->layers)
+        vec_push(arena, &used, layer->digest.hex);
+    if (!folder_list(arena, blobs, &names, err))
+        return false;
+    vec_each(name, &names)
+        if (!strv_contains(&used, *name) && !folder_remove(path_join(arena, blobs, *name), err))
+            return false;
+    return true;
+}
+
+bool image_write_layout(struct context *ctx, const struct image *image, const char *folder, struct error *err)
+{
+    struct arena *arena = ctx->arena;
     if (!file_write(blob_path(arena, folder, &image->id), image->config, 0444, err) ||
         !file_write(blob_path(arena, folder, &image->digest), image->manifest, 0444, err))
         return false;
     vec_each(layer, &image->layers)
-        if (!file_link(layer->file, blob_path(arena, folder, &layer->digest), err))
+        if (!place_layer(ctx, layer, folder, err))
             return false;
+    json_auto_t *marker = json_pack("{s:s}", "imageLayoutVersion", "1.0.0");
+    json_auto_t *index = make_index(image);
     return json_write_file(path_join(arena, folder, "oci-layout"), marker, err) &&
-           json_write_file(path_join(arena, folder, "index.json"), index, err);
+           json_write_file(path_join(arena, folder, "index.json"), index, err) &&
+           remove_other_blobs(arena, image, folder, err);
 }
 
 static bool read_blob(struct arena *arena, const char *folder, const json_t *descriptor, struct bytes *bytes,

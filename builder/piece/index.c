@@ -15,6 +15,7 @@
 static const char *const kept_files[] = {
     "etc/*",
     "opt/conda/etc/conda/*",
+    "opt/conda/lib/*/torch/utils/cpp_extension.py",
     "usr/lib/os-release",
     "usr/share/base-files/*",
     "usr/share/base-passwd/*",

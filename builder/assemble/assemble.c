@@ -1,0 +1,143 @@
+#include "assemble/assemble.h"
+
+#include "assemble/environment.h"
+#include "assemble/loader.h"
+#include "assemble/order.h"
+#include "assemble/slim.h"
+#include "assemble/stack.h"
+#include "assemble/toolkit.h"
+#include "base/embedded.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "convert/convert.h"
+#include "convert/files.h"
+#include "image/startup.h"
+
+enum {
+    LAYERS_ABOVE_PACKAGES = 3
+}; /* the toolkit's, the files' and cudabox's */
+
+struct assembly {
+    struct context *ctx;
+    const struct assemble_order *order;
+    struct stack stack;
+    struct pieces converted; /* one for each of the lock's packages */
+    struct image *image;
+    struct strv *notes;
+};
+
+static bool add_draft(struct assembly *self, const struct draft *draft, const char *name, struct error *err)
+{
+    const struct piece *piece;
+    return draft_to_piece(self->ctx, draft, name, self->order->codec, &piece, err) &&
+           tree_add(self->stack.tree, piece, err);
+}
+
+static bool add_packages(struct assembly *self, enum package_kind first, enum package_kind last,
+                         struct error *err)
+{
+    struct pieces pieces =
+        order_pieces(self->ctx->arena, &self->order->lock->packages, &self->converted, first, last);
+    return stack_add(&self->stack, &pieces, err);
+}
+
+static bool lay_base(struct assembly *self, struct error *err)
+{
+    struct draft configuration = {.arena = self->ctx->arena};
+    return add_packages(self, PACKAGE_DEB, PACKAGE_DEB, err) &&
+           slim_configure(self->ctx, self->order->lock, self->stack.tree, &configuration, err) &&
+           add_draft(self, &configuration, "base configuration", err) &&
+           stack_seal(&self->stack, arena_printf(self->ctx->arena, "base %s", self->order->lock->target.base),
+                      err);
+}
+
+static bool lay_packages(struct assembly *self, struct error *err)
+{
+    size_t others = self->stack.plans.len + self->order->recipe->run.len + LAYERS_ABOVE_PACKAGES;
+    return add_packages(self, PACKAGE_CONDA, PACKAGE_PYTHON_SOURCE, err) &&
+           stack_seal_packages(&self->stack, LIMIT_LAYERS - MIN(others, LIMIT_LAYERS), err);
+}
+
+static bool lay_toolkit(struct assembly *self, struct error *err)
+{
+    const struct target *target = &self->order->lock->target;
+    struct draft links = {.arena = self->ctx->arena}, loader = {.arena = self->ctx->arena};
+    toolkit_link(self->stack.tree, target, &links);
+    draft_text(&links, IMAGE_CONDA "/conda-meta/history", ""); /* which makes it an environment to conda */
+    if (!add_draft(self, &links, "toolkit layout", err))
+        return false;
+    loader_configure(self->stack.tree, target, &loader);
+    return add_draft(self, &loader, "loader configuration", err) &&
+           stack_seal(&self->stack, "/" IMAGE_CUDA, err);
+}
+
+static bool configure(struct assembly *self, struct error *err)
+{
+    struct arena *arena = self->ctx->arena;
+    const struct recipe *recipe = self->order->recipe;
+    struct image *image = self->image;
+    if (!environment_preset(arena, self->stack.tree, self->order->lock, &image->env, err))
+        return false;
+    map_each(variable, &recipe->env)
+        map_put(arena, &image->env, variable->key, variable->value);
+    map_each(label, &recipe->labels)
+        map_put(arena, &image->labels, label->key, label->value);
+    image->workdir = recipe->workdir ? recipe->workdir : image->workdir;
+    image->user = recipe->user ? recipe->user : image->user;
+    if (recipe->entrypoint.len)
+        image->entrypoint = recipe->entrypoint;
+    /* As in a Dockerfile, a new entrypoint does not inherit the base's command. */
+    if (recipe->entrypoint.len || recipe->cmd.len)
+        image->cmd = recipe->cmd;
+    if (!image->entrypoint.len && !image->cmd.len)
+        strv_add(arena, &image->cmd, "/bin/bash");
+    return true;
+}
+
+static bool lay_files(struct assembly *self, struct error *err)
+{
+    const struct assemble_order *order = self->order;
+    struct pieces pieces = {0};
+    return files_convert(self->ctx, order->recipe, NULL, &order->excluded, order->codec, &pieces, err) &&
+           stack_add(&self->stack, &pieces, err) && stack_seal(&self->stack, "files", err);
+}
+
+static bool lay_cudabox(struct assembly *self, struct error *err)
+{
+    struct arena *arena = self->ctx->arena;
+    const struct lock *lock = self->order->lock;
+    struct draft draft = {.arena = arena};
+    draft_text(&draft, IMAGE_RECIPE, json_pretty(arena, self->order->recipe->document));
+    draft_text(&draft, IMAGE_LOCK, lock_format(arena, lock));
+    struct bytes suite = embedded_file(EMBEDDED_SUITE);
+    if (suite.data && text_equal(lock->target.arch, HOST_ARCH))
+        draft_file(&draft, IMAGE_SUITE, 0755, suite);
+    startup_write(self->image, self->stack.tree, &draft);
+    return loader_write_cache(self->stack.tree, &lock->target, &draft, err) &&
+           add_draft(self, &draft, "cudabox", err) &&
+           stack_seal(&self->stack, "cudabox " CUDABOX_VERSION, err);
+}
+
+static void collect_notes(const struct assembly *self)
+{
+    struct arena *arena = self->ctx->arena;
+    vec_each(placement, &self->stack.tree->placements)
+        vec_each(note, &placement->piece->notes)
+            vec_push(arena, self->notes, arena_printf(arena, "%s: %s", placement->piece->name, *note));
+}
+
+bool assemble_image(struct context *ctx, const struct assemble_order *order, struct image *out,
+                    struct strv *notes, struct error *err)
+{
+    *out = (struct image){.name = order->recipe->name, .arch = order->lock->target.arch};
+    struct assembly self = {ctx, order, stack_new(ctx, order->codec), .image = out, .notes = notes};
+    if (!convert_packages(ctx, order->fetcher, order->lock, &order->lock->packages, order->codec,
+                          &self.converted, err) ||
+        !lay_base(&self, err) || !lay_packages(&self, err) || !lay_toolkit(&self, err) ||
+        !configure(&self, err) || !lay_files(&self, err) || !lay_cudabox(&self, err) ||
+        !stack_finish(&self.stack, out, err))
+        return false;
+    collect_notes(&self);
+    image_seal(ctx->arena, out);
+    return true;
+}

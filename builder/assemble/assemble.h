@@ -1,0 +1,20 @@
+/* From a recipe and its lock to an image whose layers are in the cache. From the bottom up they are: the
+ * base; the packages; the toolkit's layout; the recipe's files; and cudabox's own, which change with every
+ * edit. */
+#pragma once
+
+#include "fetch/fetch.h"
+#include "image/image.h"
+#include "recipe/lock.h"
+
+struct assemble_order {
+    const struct recipe *recipe;
+    const struct lock *lock;
+    struct fetcher *fetcher;
+    enum codec codec;
+    struct strv excluded; /* paths on the host that `files` must not sweep in */
+};
+
+/* `notes` gains sentences for the report. */
+bool assemble_image(struct context *ctx, const struct assemble_order *order, struct image *out,
+                    struct strv *notes, struct error *err);

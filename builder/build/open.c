@@ -1,0 +1,62 @@
+#include "build/open.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "build/build.h"
+
+static const char *reported(struct arena *arena, const char *folder, const char *key)
+{
+    scoped_error struct error none = {0};
+    json_t *report;
+    return json_read_file(arena, path_join(arena, folder, "report.json"), &report, &none)
+               ? json_text(report, key)
+               : NULL;
+}
+
+static void attach_folder(struct arena *arena, const char *folder, struct image *image)
+{
+    const char *id = reported(arena, folder, "image_id");
+    if (id && text_equal(text_after(id, "sha256:"), image->id.hex))
+        image->folder = folder;
+}
+
+static bool open_recipe(struct context *ctx, const char *path, struct image *out, struct error *err)
+{
+    struct build *build = arena_make(ctx->arena, struct build);
+    if (!build_image(ctx, path, &(struct build_options){0}, build, err))
+        return false;
+    *out = build->image;
+    attach_folder(ctx->arena, build->output.folder, out);
+    return true;
+}
+
+static bool open_folder(struct context *ctx, const char *folder, struct image *out, struct error *err)
+{
+    const char *layout = path_join(ctx->arena, folder, "oci");
+    if (file_exists(path_join(ctx->arena, folder, "oci-layout")))
+        return image_read_layout(ctx, folder, HOST_ARCH, out, err);
+    if (!file_exists(layout)) {
+        error_set(err, ERROR_USAGE, "the folder `%s` has no OCI layout", folder);
+        return error_hint(err, "name the recipe instead, or build it with `oci` among the formats");
+    }
+    if (!image_read_layout(ctx, layout, HOST_ARCH, out, err))
+        return false;
+    const char *name = reported(ctx->arena, folder, "name");
+    out->name = name ? path_name(name) : out->name;
+    attach_folder(ctx->arena, folder, out);
+    return true;
+}
+
+bool open_image(struct context *ctx, const char *argument, struct image *out, struct error *err)
+{
+    const char *layout = text_after(argument, "oci:");
+    if (layout)
+        return image_read_layout(ctx, layout, HOST_ARCH, out, err);
+    if (file_exists(path_join(ctx->arena, argument, ".")))
+        return open_folder(ctx, argument, out, err);
+    if (file_exists(argument))
+        return open_recipe(ctx, argument, out, err);
+    error_set(err, ERROR_USAGE, "there is no file or folder `%s`", argument);
+    return error_hint(err, "name a recipe, an output folder, oci:DIR or docker://REF");
+}

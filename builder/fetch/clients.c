@@ -230,38 +230,33 @@ static const struct family {
                           "{~/.config,/etc}/uv/uv.toml")},
 };
 
-static void add_stamp(struct arena *arena, const char *path, struct buf *state)
+const char *clients_settings(struct arena *arena, enum client_family family)
 {
-    const char *stamp = file_stamp(arena, path);
-    buf_printf(state, "%s %s\n", path, stamp ? stamp : "");
-}
-
-static struct sha256 settings_key(struct arena *arena, enum client_family family)
-{
-    scoped_buf struct buf state = {0};
-    buf_printf(&state, "%d %jd\n", family, (intmax_t)time(NULL) / ANSWER_SECONDS);
-    for (char **variable = environ; *variable; variable++)
-        if (text_matches_any(*variable, families[family].variables)) {
-            buf_printf(&state, "%s\n", *variable);
-            add_stamp(arena, *variable + strcspn(*variable, "/"), &state); /* as in CONDARC=/some/file */
-        } else if (text_matches_any(*variable, WORDS("PATH=*", "HOME=*", "XDG_CONFIG_HOME=*"))) {
-            buf_printf(&state, "%s\n", *variable);
-        }
+    scoped_buf struct buf text = {0};
+    for (char **variable = environ; *variable; variable++) {
+        if (text_matches_any(*variable, families[family].variables) ||
+            text_matches_any(*variable, WORDS("PATH=*", "HOME=*", "XDG_CONFIG_HOME=*")))
+            buf_printf(&text, "%s\n", *variable);
+        if (text_matches_any(*variable, WORDS("CONDARC=*", "MAMBARC=*", "PIP_CONFIG_FILE=*",
+                                              "UV_CONFIG_FILE=*", "APT_CONFIG=*")))
+            buf_printf(&text, "%s\n", content_of(arena, strchr(*variable, '=') + 1));
+    }
     for (const char *const *pattern = families[family].files; *pattern; pattern++) {
         glob_t found = {0};
         glob(*pattern, GLOB_BRACE | GLOB_TILDE, NULL, &found);
         for (size_t i = 0; i < found.gl_pathc; i++)
-            add_stamp(arena, found.gl_pathv[i], &state);
+            buf_printf(&text, "%s\n", content_of(arena, found.gl_pathv[i]));
         globfree(&found);
     }
-    return sha256_of(buf_bytes(&state));
+    return buf_to_text(&text, arena);
 }
 
 const json_t *clients_ask(struct context *ctx, enum client_family family)
 {
     scoped_arena struct arena *arena = arena_new();
     scoped_error struct error only_a_cache = {0};
-    struct sha256 key = settings_key(arena, family);
+    struct sha256 key = sha256_of(text_bytes(arena_printf(
+        arena, "%d %jd %s", family, (intmax_t)time(NULL) / ANSWER_SECONDS, clients_settings(arena, family))));
     struct bytes known;
     json_t *answer;
     if (cache_get(ctx->cache, "mirrors", &key, &known) &&

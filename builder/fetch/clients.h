@@ -14,3 +14,5 @@ enum client_family {
 /* {"from": the client's name, "mirrors": a table as in cudabox's config file}. The table is empty
  * if the host has no such client. It belongs to the context's arena. */
 const json_t *clients_ask(struct context *ctx, enum client_family family);
+/* The text of the variables and files that its answer depends on. */
+const char *clients_settings(struct arena *arena, enum client_family family);

@@ -36,15 +36,20 @@ struct mirrors {
     const char *config_path; /* NULL until it has been looked for */
 };
 
-void mirrors_lend(struct mirrors *mirrors, const char *text)
+static void lend(struct mirrors *mirrors, const char *text)
 {
-    struct strv words = strv_split(mirrors->arena, text, " \t\r\n");
-    pthread_mutex_lock(&mirrors->mutex);
+    struct strv words = strv_split(mirrors->arena, text, " \t\r\n\"");
     vec_each(word, &words) {
         const char *url = strstr(*word, "https://") ?: strstr(*word, "http://");
         if (url && !text_equal(url, url_scrub(mirrors->arena, url)))
-            vec_push(mirrors->arena, &mirrors->lent, url);
+            vec_push(mirrors->arena, &mirrors->lent, arena_copy(mirrors->arena, url, strcspn(url, "'")));
     }
+}
+
+void mirrors_lend(struct mirrors *mirrors, const char *text)
+{
+    pthread_mutex_lock(&mirrors->mutex);
+    lend(mirrors, text);
     pthread_mutex_unlock(&mirrors->mutex);
 }
 
@@ -211,18 +216,27 @@ static bool find_chosen(struct mirrors *mirrors, const char *source, struct mirr
     return true;
 }
 
+static bool ask_client(struct mirrors *mirrors, enum client_family family, struct mirror *out)
+{
+    if (!mirrors->clients[family])
+        mirrors->clients[family] = clients_ask(mirrors->ctx, family);
+    const json_t *answer = mirrors->clients[family];
+    if (!look_up(mirrors, json_object_get(answer, "mirrors"), json_text(answer, "from"), out))
+        return false;
+    if (strstr(out->address, "****")) { /* mamba prints stars for the credentials that its settings hold */
+        lend(mirrors, clients_settings(mirrors->arena, family));
+        out->address = with_credentials(mirrors, out->shown);
+    }
+    return true;
+}
+
 static bool find_by_default(struct mirrors *mirrors, const char *source, struct mirror *out,
                             struct error *err)
 {
     const struct known_source *known = find_known(source);
     enum client_family family = known ? known->family : CLIENT_CONDA;
-    if (family != CLIENT_FAMILIES) {
-        if (!mirrors->clients[family])
-            mirrors->clients[family] = clients_ask(mirrors->ctx, family);
-        const json_t *answer = mirrors->clients[family];
-        if (look_up(mirrors, json_object_get(answer, "mirrors"), json_text(answer, "from"), out))
-            return true;
-    }
+    if (family != CLIENT_FAMILIES && ask_client(mirrors, family, out))
+        return true;
     if (!known) {
         error_set(err, ERROR_HOST, "there is no address for `%s`, and no conda, mamba or micromamba to ask",
                   source);

@@ -124,7 +124,7 @@ static void want_compiler(struct conda_query *query, const struct conda_image *i
 }
 
 static void want_listed(struct conda_query *query, const json_t *table, const char *component,
-                        const char *key)
+                        const char *key, bool is_optional)
 {
     struct arena *arena = query->channels->arena;
     const char *reason = text_equal(component, "cudart") ? "the CUDA runtime needs"
@@ -136,7 +136,7 @@ static void want_listed(struct conda_query *query, const json_t *table, const ch
         scoped_error struct error absent = {0};
         struct conda_query alone = *query;
         alone.wants = (struct conda_wants){&(struct conda_want){*name, reason}, 1};
-        if (!text_equal(key, "extras") || conda_solve(&alone, NULL, &absent))
+        if (!is_optional || conda_solve(&alone, NULL, &absent))
             want(query, reason, *name);
     }
 }
@@ -157,7 +157,7 @@ static struct conda_query first_query(const struct conda_image *image, const jso
         want(&query, "`pip` needs", image->python);
     vec_sort(&query.wants, compare_wants); /* as mamba does, so that their order does not matter */
     vec_each(component, &image->components)
-        want_listed(&query, table, *component, "packages");
+        want_listed(&query, table, *component, "packages", false);
     want_cudnn(&query, image->choice);
     if (image->choice->target.compat)
         want_compat(&query, image->choice);
@@ -166,16 +166,17 @@ static struct conda_query first_query(const struct conda_image *image, const jso
     return query;
 }
 
-/* Of every library in the image, whether a component or another package brought it. */
-static void want_headers(struct conda_query *query, const json_t *table, const struct packages *packages)
+/* Of the chosen libraries, and where they can be had, of those that other packages brought. */
+static void want_headers(struct conda_query *query, const json_t *table, const struct strv *chosen,
+                         const struct packages *packages)
 {
     const char *component = NULL;
     const json_t *entry = NULL;
     json_object_foreach((json_t *)table, component, entry) {
         const char *library = json_string_value(json_array_get(json_object_get(entry, "packages"), 0));
         if (library && lock_find(&(struct lock){.packages = *packages}, PACKAGE_CONDA, library)) {
-            want_listed(query, table, component, "headers");
-            want_listed(query, table, component, "extras");
+            want_listed(query, table, component, "headers", !strv_contains(chosen, component));
+            want_listed(query, table, component, "extras", true);
         }
     }
 }
@@ -216,7 +217,7 @@ bool conda_resolve(const struct conda_image *image, bool explain, struct package
     if (!solve(image, &query, explain, &found, err))
         return false;
     if (strv_contains(&image->components, "nvcc")) {
-        want_headers(&query, table, &found.packages);
+        want_headers(&query, table, &image->components, &found.packages);
         if (!solve(image, &query, explain, &found, err))
             return false;
     }

@@ -10,7 +10,6 @@ struct check_options {
     const char *engine; /* NULL for auto */
     const char *gpus;   /* as --gpus takes them; NULL for all */
     const char *only;   /* as the suite's --only takes them; NULL for all */
-    const char *junit;  /* a file to write, or NULL */
     int table;          /* the descriptor that gets the suite's table for people; 0 for none */
 };
 

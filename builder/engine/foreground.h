@@ -1,4 +1,5 @@
-/* A child that stands in for cudabox while it runs: it has the terminal, and gets the signals sent to cudabox. */
+/* A child that stands in for cudabox while it runs: it has the terminal, and gets the signals sent to
+ * cudabox. */
 #pragma once
 
 #include "base/process.h"

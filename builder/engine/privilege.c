@@ -77,11 +77,13 @@ bool privilege_limit(struct error *err)
     /* Docker's default set without device nodes and raw sockets, with pinned memory for RDMA. */
     const uint64_t kept = 1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_FOWNER | 1U << CAP_FSETID |
                           1U << CAP_KILL | 1U << CAP_SETGID | 1U << CAP_SETUID | 1U << CAP_NET_BIND_SERVICE |
-                          1U << CAP_IPC_LOCK | 1U << CAP_SYS_CHROOT | 1U << CAP_AUDIT_WRITE | 1U << CAP_SETFCAP;
+                          1U << CAP_IPC_LOCK | 1U << CAP_SYS_CHROOT | 1U << CAP_AUDIT_WRITE |
+                          1U << CAP_SETFCAP;
     for (unsigned long capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++)
         if (!(kept >> capability & 1) && prctl(PR_CAPBSET_DROP, capability) != 0)
             return error_errno(err, errno, "cannot drop capabilities");
-    return prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 || error_errno(err, errno, "cannot drop privileges");
+    return prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 ||
+           error_errno(err, errno, "cannot drop privileges");
 }
 
 #define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))

@@ -165,7 +165,8 @@ static bool bind(struct root *root, const char *source, const struct mount *want
 
     /* Before Linux 5.12, only the topmost mount can be made read-only. */
     struct mount_attr attributes = {.attr_set = MOUNT_ATTR_RDONLY};
-    return !wanted->read_only || mount_setattr(AT_FDCWD, path, AT_RECURSIVE, &attributes, sizeof attributes) == 0 ||
+    return !wanted->read_only ||
+           mount_setattr(AT_FDCWD, path, AT_RECURSIVE, &attributes, sizeof attributes) == 0 ||
            make_read_only(path) || error_errno(err, errno, "cannot make `%s` read-only", wanted->target);
 }
 
@@ -216,13 +217,19 @@ bool root_mount(struct root *root, const struct mount *mount, struct error *err)
 
 static bool mount_overlay(const struct root *root, const char *lower)
 {
+    /* An overlay cannot copy a folder whose owner or group is not mapped, as in a project's shared folder. */
+    struct stat status;
+    if (stat(lower, &status) != 0 || status.st_uid != geteuid() || status.st_gid != getegid())
+        return false;
     scoped_fd int stage = open(root->stage, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (mkdirat(stage, "upper", 0755) != 0 || mkdirat(stage, "work", 0755) != 0)
         return false;
     const char *at = descriptor_path(root->arena, stage);
-    const char *options = arena_printf(root->arena, "lowerdir=%s,upperdir=%s/upper,workdir=%s/work", lower, at, at);
+    const char *options =
+        arena_printf(root->arena, "lowerdir=%s,upperdir=%s/upper,workdir=%s/work", lower, at, at);
     /* Users need `userxattr`, which kernels before 5.11 do not know. */
-    return mount("overlay", root->path, "overlay", 0, arena_printf(root->arena, "%s,userxattr", options)) == 0 ||
+    return mount("overlay", root->path, "overlay", 0, arena_printf(root->arena, "%s,userxattr", options)) ==
+               0 ||
            mount("overlay", root->path, "overlay", 0, options) == 0;
 }
 
@@ -242,7 +249,8 @@ bool root_open(struct arena *arena, const char *folder, enum sandbox_writes writ
         return true;
     }
     out->writable = writes == SANDBOX_IN_PLACE;
-    return (mount(lower, out->path, NULL, MS_BIND, NULL) == 0 && (out->writable || make_read_only(out->path))) ||
+    return (mount(lower, out->path, NULL, MS_BIND, NULL) == 0 &&
+            (out->writable || make_read_only(out->path))) ||
            error_errno(err, errno, "cannot mount `%s`", folder);
 }
 
@@ -250,9 +258,9 @@ bool root_open(struct arena *arena, const char *folder, enum sandbox_writes writ
 static bool open_loader_files(struct root *root, struct error *err)
 {
     const char *etc, *configuration;
-    return root->writable ||
-           (reach(root, "/etc", true, &etc, err) && shadow(root, etc, true, err) &&
-            reach(root, "/etc/ld.so.conf.d", true, &configuration, err) && shadow(root, configuration, true, err));
+    return root->writable || (reach(root, "/etc", true, &etc, err) && shadow(root, etc, true, err) &&
+                              reach(root, "/etc/ld.so.conf.d", true, &configuration, err) &&
+                              shadow(root, configuration, true, err));
 }
 
 bool root_run_hooks(struct root *root, const struct hooks *hooks, struct error *err)
@@ -261,8 +269,8 @@ bool root_run_hooks(struct root *root, const struct hooks *hooks, struct error *
         return true;
     /* A hook finds the root as it would under an OCI runtime: through the state and the bundle. */
     json_auto_t *config = json_pack("{s:s, s:{s:s}}", "ociVersion", "1.0.2", "root", "path", root->path);
-    json_auto_t *state = json_pack("{s:s, s:s, s:s, s:i, s:s}", "ociVersion", "1.0.2", "id", "cudabox", "status",
-                                   "creating", "pid", getpid(), "bundle", root->stage);
+    json_auto_t *state = json_pack("{s:s, s:s, s:s, s:i, s:s}", "ociVersion", "1.0.2", "id", "cudabox",
+                                   "status", "creating", "pid", getpid(), "bundle", root->stage);
     if (!open_loader_files(root, err) ||
         !json_write_file(path_join(root->arena, root->stage, "config.json"), config, err))
         return false;
@@ -273,7 +281,8 @@ bool root_run_hooks(struct root *root, const struct hooks *hooks, struct error *
         strv_add_array(root->arena, &argv, hook->argv.len ? hook->argv.items + 1 : NULL);
         const struct process process = {argv.items, hook->env.len ? hook->env.items : (const char *[]){NULL}};
         struct process_result result;
-        if (!process_capture(root->arena, &process, text_bytes(json_compact(root->arena, state)), &result, err))
+        if (!process_capture(root->arena, &process, text_bytes(json_compact(root->arena, state)), &result,
+                             err))
             return error_context(err, "running a hook");
         if (result.status != 0)
             return error_set(err, ERROR_HOST, "the hook `%s %s` failed with status %d:\n%s", hook->path,
@@ -288,8 +297,8 @@ bool root_enter(const struct root *root, bool read_only, struct error *err)
         if (read_only && !make_read_only(outside(root, *folder)))
             return error_errno(err, errno, "cannot make `%s/` read-only", *folder);
     /* This stacks the old root on the new one, so it needs no folder of its own. */
-    return (chdir(root->path) == 0 && syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0 &&
-            chdir("/") == 0) ||
+    return (chdir(root->path) == 0 && syscall(SYS_pivot_root, ".", ".") == 0 &&
+            umount2(".", MNT_DETACH) == 0 && chdir("/") == 0) ||
            error_errno(err, errno, "cannot enter the image");
 }
 

@@ -49,7 +49,8 @@ static bool start_loopback(struct error *err)
 {
     scoped_fd int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct ifreq request = {.ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK};
-    return ioctl(fd, SIOCSIFFLAGS, &request) == 0 || error_errno(err, errno, "cannot start the loopback network");
+    return ioctl(fd, SIOCSIFFLAGS, &request) == 0 ||
+           error_errno(err, errno, "cannot start the loopback network");
 }
 
 static bool enter_namespaces(struct inside *in)
@@ -90,8 +91,10 @@ static bool mount_devices(struct inside *in)
                                            {"fd/1", "/dev/stdout"},
                                            {"fd/2", "/dev/stderr"},
                                            {"pts/ptmx", "/dev/ptmx"}};
-    if (!root_mount_kernel(&in->root, "tmpfs", "/dev", 0, "mode=755", &in->err) || !lend(in, false, devices) ||
-        !root_mount_kernel(&in->root, "devpts", "/dev/pts", 0, "newinstance,ptmxmode=0666,mode=620", &in->err))
+    if (!root_mount_kernel(&in->root, "tmpfs", "/dev", 0, "mode=755", &in->err) ||
+        !lend(in, false, devices) ||
+        !root_mount_kernel(&in->root, "devpts", "/dev/pts", 0, "newinstance,ptmxmode=0666,mode=620",
+                           &in->err))
         return false;
     for (size_t i = 0; i < ARRAY_LEN(links); i++)
         if (!add(in, MOUNT_SYMLINK, links[i][0], links[i][1]))
@@ -125,9 +128,9 @@ static bool mount_resolver(struct inside *in)
 static bool enter_root(struct inside *in)
 {
     const struct sandbox *sandbox = in->sandbox;
-    if (!root_open(in->arena, sandbox->root, sandbox->writes, &in->root, &in->err) || !mount_kernel_views(in) ||
-        !mount_devices(in) || !add(in, in->root.writable ? MOUNT_FOLDER : MOUNT_MEMORY, NULL, "/tmp") ||
-        !mount_resolver(in))
+    if (!root_open(in->arena, sandbox->root, sandbox->writes, &in->root, &in->err) ||
+        !mount_kernel_views(in) || !mount_devices(in) ||
+        !add(in, in->root.writable ? MOUNT_FOLDER : MOUNT_MEMORY, NULL, "/tmp") || !mount_resolver(in))
         return false;
     vec_each(mount, &sandbox->mounts)
         if (!root_mount(&in->root, mount, &in->err))
@@ -159,7 +162,8 @@ static _Noreturn void become_command(struct inside *in)
     environ = sandbox->env.len ? (char **)sandbox->env.items : (char *[]){NULL};
     execvp(sandbox->argv.items[0], (char *const *)sandbox->argv.items);
     bool missing = errno == ENOENT;
-    dprintf(STDERR_FILENO, "cudabox: cannot run `%s` in the image: %s\n", sandbox->argv.items[0], strerror(errno));
+    dprintf(STDERR_FILENO, "cudabox: cannot run `%s` in the image: %s\n", sandbox->argv.items[0],
+            strerror(errno));
     _exit(missing ? 127 : 126);
 }
 

@@ -1,6 +1,6 @@
-/* Runs a command with a folder as its root, with no privilege and no helper program: a user namespace with one
- * mapped ID, mounts and pivot_root. The command has only the environment and the host's files that it is given.
- * It always has /proc, a small /dev and a writable /tmp. */
+/* Runs a command with a folder as its root, with no privilege and no helper program: a user namespace with
+ * one mapped ID, mounts and pivot_root. The command has only the environment and the host's files that it is
+ * given. It always has /proc, a small /dev and a writable /tmp. */
 #pragma once
 
 #include "base/error.h"
@@ -65,8 +65,8 @@ struct sandbox {
     bool privileged; /* if the user is root, the command keeps all of root's capabilities */
 };
 
-/* `*status` is as a shell gives it, 127 for a command that is missing. An error means that the command did not
- * start, or that an isolated one was interrupted. A host that forbids user namespaces is explained. */
+/* `*status` is as a shell gives it, 127 for a command that is missing. An error means that the command did
+ * not start, or that an isolated one was interrupted. A host that forbids user namespaces is explained. */
 bool sandbox_run(const struct sandbox *sandbox, int *status, struct error *err);
 /* Whether this user can have a sandbox on this host, and if not why. */
 bool sandbox_probe(struct error *err);

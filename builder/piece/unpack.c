@@ -88,8 +88,8 @@ static bool is_wanted(const struct job *job)
     return false;
 }
 
-/* Makes the placement's symbolic links, and links its files to their copies in `folder`: `copies` names one for
- * each entry that has content. */
+/* Makes the placement's symbolic links, and links its files to their copies in `folder`: `copies` names one
+ * for each entry that has content. */
 static bool link_entries(const struct job *job, int folder, const char *const *copies, struct error *err)
 {
     const struct piece *piece = job->placement->piece;
@@ -113,7 +113,8 @@ struct extraction {
     const char *const *copies;
 };
 
-static bool extract_entry(void *state, const struct piece_entry *entry, struct reader *data, struct error *err)
+static bool extract_entry(void *state, const struct piece_entry *entry, struct reader *data,
+                          struct error *err)
 {
     const struct extraction *extraction = state;
     const char *name = extraction->copies[entry - extraction->piece->entries.items];

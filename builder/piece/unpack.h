@@ -18,7 +18,7 @@ struct unpack_options {
 /* `folder` must be empty, and is made if missing. Uses the pool, so call it from the main thread. */
 bool unpack_tree(struct context *ctx, const struct tree *tree, const struct unpack_options *options,
                  const char *folder, struct error *err);
-/* The same, but `folder` appears whole or not at all. It must be on the cache's file system. If another process
- * gets there first, its folder stays. */
+/* The same, but `folder` appears whole or not at all. It must be on the cache's file system. If another
+ * process gets there first, its folder stays. */
 bool unpack_tree_to_cache(struct context *ctx, const struct tree *tree, const struct unpack_options *options,
                           const char *folder, struct error *err);

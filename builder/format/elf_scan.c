@@ -153,8 +153,10 @@ static void look_for_relocations(struct scanner *scanner)
         size_t run = 0;
         while (run < RELOCATION_RUN && is_relocation(head.data, scanner->searched + run * sizeof(Elf64_Rela)))
             run++;
-        if (run == RELOCATION_RUN)
+        if (run == RELOCATION_RUN) {
             end_head(scanner, scanner->searched);
+            return;
+        }
     }
 }
 

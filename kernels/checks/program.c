@@ -94,8 +94,8 @@ int program_run(const char *const argv[], struct tail *output)
 
     int status = child < 0 ? cannot_start(output) : 0;
     close(ends[1]);
-    while (tail_read(output, ends[0]))
-        continue;
+    for (bool more = true; more;)
+        more = tail_read(output, ends[0]);
     close(ends[0]);
     if (child > 0)
         waitpid(child, &status, 0);

@@ -68,7 +68,7 @@ static enum verdict evaluate_version(const char *version, unsigned accepts, cons
         return VERDICT_INVALID;
     if (!is_version(version))
         return VERDICT_UNKNOWN;
-    return accepts & compare_versions(version, value) ? VERDICT_MET : VERDICT_UNMET;
+    return (accepts & compare_versions(version, value)) ? VERDICT_MET : VERDICT_UNMET;
 }
 
 static enum verdict evaluate_clause(const char *text, size_t length, const struct host_facts *host)

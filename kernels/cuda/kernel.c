@@ -22,13 +22,15 @@ static const struct source {
     {embedded_tensor_native, embedded_tensor_ptx, {"tensor_multiply"}},
 };
 
+struct fatbin_wrapper {
+    int magic, version;
+    const void *code;
+    void *prelinked;
+};
+
 /* A fat binary that the runtime knows. It keeps pointers into this, which is therefore never freed. */
 struct module {
-    struct {
-        int magic, version;
-        const void *code;
-        void *unused;
-    } wrapper;
+    struct fatbin_wrapper wrapper;
     char stubs[MAX_KERNELS]; /* the runtime knows a kernel by the address of its host stub; any will do */
     struct module *next;
 };
@@ -82,7 +84,9 @@ static const struct module *module_for(struct trial *trial, const struct source 
         trial_fail(trial, "out of host memory");
         return NULL;
     }
-    *module = (struct module){.wrapper = {FATBIN_WRAPPER_MAGIC, 1, code, NULL}, .next = runtime->modules};
+    module->wrapper =
+        (struct fatbin_wrapper){.magic = FATBIN_WRAPPER_MAGIC, .version = 1, .code = code, .prelinked = NULL};
+    module->next = runtime->modules;
     runtime->modules = module;
     return register_module(runtime, module, source) ? module : NULL;
 }

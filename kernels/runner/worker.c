@@ -154,8 +154,9 @@ void worker_tend(struct worker *worker, double timeout)
 {
     int status = 0;
     bool ended = waitpid(worker->pid, &status, WNOHANG) != 0;
-    for (int i = 0; i < READS_AT_A_TIME && tail_read(&worker->printed, worker->output); i++)
-        continue;
+    for (int i = 0; i < READS_AT_A_TIME; i++)
+        if (!tail_read(&worker->printed, worker->output))
+            break;
     if (!ended && seconds_now() - latest_entry(worker)->started < timeout)
         return;
     if (!ended)

@@ -70,20 +70,13 @@ int fault(const char *name)
     return fault_in(name, NULL, 0);
 }
 
-struct fatbin_header {
-    uint32_t magic;
-    uint16_t version, header_size;
-    uint64_t size;
-};
-
-struct fatbin_entry {
-    uint16_t kind, version;
-    uint32_t header_size;
-    uint64_t size;
-    uint32_t compressed_size, unused;
-    uint16_t minor, major;
-    uint32_t arch;
-};
+/* A little-endian field of a fat binary. */
+static size_t field(const char *header, size_t offset, size_t size)
+{
+    size_t value = 0;
+    memcpy(&value, header + offset, size);
+    return value;
+}
 
 static int load_ptx(const char *ptx)
 {
@@ -97,20 +90,20 @@ static int load_ptx(const char *ptx)
 int gpu_load(const void *code)
 {
     const int no_binary_for_gpu = 209;
-    const struct fatbin_header *header = code;
-    if (header->magic != 0xba55ed50)
+    if (field(code, 0, 4) != 0xba55ed50)
         return strcmp(code, "cubin") == 0 ? fault("native") : load_ptx(code);
 
-    unsigned arch = (unsigned)gpu_compute_capability(0);
-    const char *start = (const char *)code + header->header_size;
-    for (const char *at = start; at < start + header->size;) {
-        const struct fatbin_entry *entry = (const void *)at;
-        bool is_ptx = entry->kind == 1;
-        if (entry->arch <= arch && is_ptx)
-            return load_ptx(at + entry->header_size);
-        if (entry->arch <= arch && entry->arch / 10 == arch / 10 && setting("CUDA", 13000) >= 12000)
+    size_t gpu = (size_t)gpu_compute_capability(0);
+    const char *start = (const char *)code + field(code, 6, 2);
+    for (const char *entry = start; entry < start + field(code, 8, 8);) {
+        bool is_ptx = field(entry, 0, 2) == 1;
+        size_t arch = field(entry, 28, 4);
+        const char *payload = entry + field(entry, 4, 4);
+        if (arch <= gpu && is_ptx)
+            return load_ptx(payload);
+        if (arch <= gpu && arch / 10 == gpu / 10 && setting("CUDA", 13000) >= 12000)
             return fault("native");
-        at += entry->header_size + entry->size;
+        entry = payload + field(entry, 8, 8);
     }
     return no_binary_for_gpu;
 }

@@ -6,7 +6,7 @@
 #include "base/vec.h"
 
 /* Part of every piece's key. Raise it whenever the facts of some file would change. */
-#define ELF_FACTS_VERSION 1
+#define ELF_FACTS_VERSION 2
 
 /* Takes the `size` bytes of a file once, in order, and keeps only its dynamic tables. Writing never fails. */
 struct writer *elf_scanner(uint64_t size);
@@ -19,6 +19,7 @@ enum elf_flag {
     ELF_MISALIGNED = 1 << 2,         /* a segment cannot be mapped */
     ELF_NO_DEFAULT_FOLDERS = 1 << 3, /* linked with -z nodefaultlib */
     ELF_INCOMPLETE = 1 << 4,         /* its tables could not all be read, so what it defines is unknown */
+    ELF_KERNELS = 1 << 5,            /* its device code is more than the empty module that nvcc always adds */
 };
 
 /* Code for one GPU architecture. */

@@ -226,6 +226,8 @@ struct bytes elf_scanner_facts(struct writer *writer, struct arena *arena)
     scoped_arena struct arena *scratch = arena_new();
     struct elf_facts facts = {.device_code = fatbin_codes(&scanner->fatbins)};
     elf_read_tables(scratch, &scanner->file, &facts);
+    if (scanner->fatbins.has_kernels)
+        facts.flags |= ELF_KERNELS;
     scoped_buf struct buf packed = {0};
     elf_facts_pack(&packed, &facts);
     return buf_to_bytes(&packed, arena);

@@ -16,7 +16,7 @@ struct code_header {
     uint32_t packed_size, options_offset;
     uint16_t minor, major;
     uint32_t arch, name_offset, name_size;
-    uint64_t flags;
+    uint64_t flags, unused, unpacked_size;
 };
 _Static_assert(sizeof(struct code_header) == sizeof(((struct fatbin_scan *)0)->header), "it is read whole");
 
@@ -26,6 +26,9 @@ enum {
     CODE_FORMAT = 0x101,
     FLAG_ONE_ARCH = 1 << 20,
     FLAG_FAMILY = 1 << 21,
+    /* The code itself is often compressed, so a module with no kernel is told by its size. */
+    LARGEST_EMPTY_CUBIN = 2400,
+    LARGEST_EMPTY_PTX = 80,
 };
 
 static int compare_codes(const void *left, const void *right)
@@ -47,6 +50,8 @@ static void add_code(struct fatbin_scan *scan, const struct code_header *header)
         code.variant = header->flags & FLAG_ONE_ARCH ? 'a' : 'f';
     if (header->kind == KIND_PTX)
         code.ptx_version = MAX(header->major * 10U + header->minor, 1U);
+    uint64_t size = header->packed_size ? header->unpacked_size : header->size;
+    scan->has_kernels |= size > (header->kind == KIND_PTX ? LARGEST_EMPTY_PTX : LARGEST_EMPTY_CUBIN);
 
     for (size_t i = 0; i < scan->code_count; i++)
         if (compare_codes(&scan->codes[i], &code) == 0)

@@ -1,8 +1,10 @@
 #include "assemble/assemble.h"
 
 #include "assemble/environment.h"
+#include "assemble/full.h"
 #include "assemble/loader.h"
 #include "assemble/order.h"
+#include "assemble/run.h"
 #include "assemble/slim.h"
 #include "assemble/stack.h"
 #include "assemble/toolkit.h"
@@ -10,12 +12,11 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "convert/convert.h"
-#include "convert/files.h"
 #include "image/startup.h"
 
 enum {
-    LAYERS_ABOVE_PACKAGES = 3
-}; /* the toolkit's, the files' and cudabox's */
+    LAYERS_ABOVE_PACKAGES = 2 /* the toolkit's and cudabox's */
+};
 
 struct assembly {
     struct context *ctx;
@@ -43,9 +44,12 @@ static bool add_packages(struct assembly *self, enum package_kind first, enum pa
 
 static bool lay_base(struct assembly *self, struct error *err)
 {
+    const struct assemble_order *order = self->order;
+    if (!text_equal(order->lock->target.base, "slim"))
+        return full_lay(&self->stack, order->fetcher, order->lock, &self->converted, err);
     struct draft configuration = {.arena = self->ctx->arena};
     return add_packages(self, PACKAGE_DEB, PACKAGE_DEB, err) &&
-           slim_configure(self->ctx, self->order->lock, self->stack.tree, &configuration, err) &&
+           slim_configure(self->stack.tree, &configuration, err) &&
            add_draft(self, &configuration, "base configuration", err) &&
            stack_seal(&self->stack, arena_printf(self->ctx->arena, "base %s", self->order->lock->target.base),
                       err);
@@ -53,7 +57,7 @@ static bool lay_base(struct assembly *self, struct error *err)
 
 static bool lay_packages(struct assembly *self, struct error *err)
 {
-    size_t others = self->stack.plans.len + self->order->recipe->run.len + LAYERS_ABOVE_PACKAGES;
+    size_t others = self->stack.plans.len + run_layers_wanted(self->order->recipe) + LAYERS_ABOVE_PACKAGES;
     return add_packages(self, PACKAGE_CONDA, PACKAGE_PYTHON_SOURCE, err) &&
            stack_seal_packages(&self->stack, LIMIT_LAYERS - MIN(others, LIMIT_LAYERS), err);
 }
@@ -67,7 +71,10 @@ static bool lay_toolkit(struct assembly *self, struct error *err)
     if (!add_draft(self, &links, "toolkit layout", err))
         return false;
     loader_configure(self->stack.tree, target, &loader);
+    struct draft cache = {.arena = self->ctx->arena}; /* for the steps; it is written again after them */
     return add_draft(self, &loader, "loader configuration", err) &&
+           (!self->order->recipe->run.len || (loader_write_cache(self->stack.tree, target, &cache, err) &&
+                                              add_draft(self, &cache, "loader cache", err))) &&
            stack_seal(&self->stack, "/" IMAGE_CUDA, err);
 }
 
@@ -94,12 +101,10 @@ static bool configure(struct assembly *self, struct error *err)
     return true;
 }
 
-static bool lay_files(struct assembly *self, struct error *err)
+static bool lay_files_and_steps(struct assembly *self, struct error *err)
 {
-    const struct assemble_order *order = self->order;
-    struct pieces pieces = {0};
-    return files_convert(self->ctx, order->recipe, NULL, &order->excluded, order->codec, &pieces, err) &&
-           stack_add(&self->stack, &pieces, err) && stack_seal(&self->stack, "files", err);
+    size_t others = self->stack.plans.len + 1;
+    return run_lay(&self->stack, self->order, self->image, LIMIT_LAYERS - MIN(others, LIMIT_LAYERS), err);
 }
 
 static bool lay_cudabox(struct assembly *self, struct error *err)
@@ -134,7 +139,7 @@ bool assemble_image(struct context *ctx, const struct assemble_order *order, str
     if (!convert_packages(ctx, order->fetcher, order->lock, &order->lock->packages, order->codec,
                           &self.converted, err) ||
         !lay_base(&self, err) || !lay_packages(&self, err) || !lay_toolkit(&self, err) ||
-        !configure(&self, err) || !lay_files(&self, err) || !lay_cudabox(&self, err) ||
+        !configure(&self, err) || !lay_files_and_steps(&self, err) || !lay_cudabox(&self, err) ||
         !stack_finish(&self.stack, out, err))
         return false;
     collect_notes(&self);

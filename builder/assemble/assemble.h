@@ -1,11 +1,12 @@
 /* From a recipe and its lock to an image whose layers are in the cache. From the bottom up they are: the
- * base; the packages; the toolkit's layout; the recipe's files; and cudabox's own, which change with every
- * edit. */
+ * base; the packages; the toolkit's layout; the recipe's files and steps; and cudabox's own, which change
+ * with every edit. */
 #pragma once
 
 #include "fetch/fetch.h"
 #include "image/image.h"
 #include "recipe/lock.h"
+#include "steps/secrets.h"
 
 struct assemble_order {
     const struct recipe *recipe;
@@ -13,6 +14,7 @@ struct assemble_order {
     struct fetcher *fetcher;
     enum codec codec;
     struct strv excluded; /* paths on the host that `files` must not sweep in */
+    struct secrets secrets;
 };
 
 /* `notes` gains sentences for the report. */

@@ -28,8 +28,6 @@ static const struct {
     {"usr/bin/which", "which.debianutils"},
 };
 
-/* Engines that keep the root read-only can mount only on what is there. */
-static const char *const empty_files[] = {"etc/hostname", "etc/resolv.conf"};
 static const char *const empty_folders[] = {
     "dev",
     "etc/opt",
@@ -54,13 +52,17 @@ static const char *const empty_folders[] = {
     "var/opt",
 };
 
-void slim_merge_usr(const struct tree *tree, struct draft *draft)
+void slim_start(const struct tree *tree, struct draft *draft)
 {
     for (const char *const *folder = deb_merged_folders; *folder; folder++) {
         const char *merged = path_join(draft->arena, "usr", *folder);
         if (tree_find(tree, merged) && !tree_find_link(tree, *folder))
             draft_symlink(draft, *folder, merged);
     }
+    /* Engines that keep the root read-only can mount only on what is there. */
+    draft_text(draft, "etc/hostname", "");
+    draft_text(draft, "etc/hosts", "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n");
+    draft_text(draft, "etc/resolv.conf", "");
 }
 
 static void add_skeleton(struct draft *draft)
@@ -72,9 +74,6 @@ static void add_skeleton(struct draft *draft)
     draft_folder(draft, "var/tmp", 01777);
     for (size_t i = 0; i < ARRAY_LEN(links); i++)
         draft_symlink(draft, links[i].path, links[i].text);
-    for (size_t i = 0; i < ARRAY_LEN(empty_files); i++)
-        draft_text(draft, empty_files[i], "");
-    draft_text(draft, "etc/hosts", "127.0.0.1\tlocalhost\n::1\tlocalhost ip6-localhost ip6-loopback\n");
     draft_text(draft, "etc/shells", "/bin/sh\n/bin/bash\n/bin/dash\n");
 }
 
@@ -107,11 +106,9 @@ static bool add_joined(const struct tree *tree, const char *folder, const char *
     return true;
 }
 
-bool slim_configure(struct context *ctx, const struct lock *lock, const struct tree *tree,
-                    struct draft *draft, struct error *err)
+bool slim_configure(const struct tree *tree, struct draft *draft, struct error *err)
 {
-    (void)ctx, (void)lock;
-    slim_merge_usr(tree, draft);
+    slim_start(tree, draft);
     add_skeleton(draft);
     draft_text(draft, DEB_INFO_FOLDER "/format", "1\n");
     return (add_copies(tree, draft, err) &&

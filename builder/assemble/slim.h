@@ -4,10 +4,8 @@
 
 #include "piece/draft.h"
 #include "piece/tree.h"
-#include "recipe/lock.h"
 
 /* `tree` holds the base's packages. */
-bool slim_configure(struct context *ctx, const struct lock *lock, const struct tree *tree,
-                    struct draft *draft, struct error *err);
-/* Only the links from /bin, /lib and the like into /usr, where the packages bring none. */
-void slim_merge_usr(const struct tree *tree, struct draft *draft);
+bool slim_configure(const struct tree *tree, struct draft *draft, struct error *err);
+/* The part that a full base needs too: the links from /bin and /lib into /usr, and the network's files. */
+void slim_start(const struct tree *tree, struct draft *draft);

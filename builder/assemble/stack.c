@@ -94,6 +94,11 @@ bool stack_seal(struct stack *stack, const char *name, struct error *err)
     return true;
 }
 
+bool stack_add_layer(struct stack *stack, const struct piece *piece, struct error *err)
+{
+    return tree_add(stack->tree, piece, err) && stack_seal(stack, piece->name, err);
+}
+
 struct member {
     const struct placement *placement;
     const struct piece *body;

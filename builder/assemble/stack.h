@@ -22,7 +22,9 @@ bool stack_add(struct stack *stack, const struct pieces *pieces, struct error *e
 /* Makes one layer of what was added since the last seal, or none if nothing was. A piece that is a layer
  * already, with deletions, must be alone in its group. */
 bool stack_seal(struct stack *stack, const char *name, struct error *err);
-/* The same into at most `most_layers`. A large package gets a layer of its own, the same in every image. The
+/* Adds such a piece, and seals it under its own name. */
+bool stack_add_layer(struct stack *stack, const struct piece *piece, struct error *err);
+/* Seals into at most `most_layers`. A large package gets a layer of its own, the same in every image. The
  * others share layers by their names, so that adding one changes only one layer. */
 bool stack_seal_packages(struct stack *stack, size_t most_layers, struct error *err);
 

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 void fd_release(int *fd)
@@ -105,6 +106,23 @@ static bool make_parent(const char *path, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
     return folder_make(path_parent(arena, path), err);
+}
+
+void file_outwait_tick(const struct stat *status)
+{
+    const int64_t second = 1000000000, tick = status->st_ctim.tv_nsec ? second / 100 : second;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t age = (now.tv_sec - status->st_ctim.tv_sec) * second + now.tv_nsec - status->st_ctim.tv_nsec;
+    if (age > 0 && age < tick)
+        nanosleep(&(struct timespec){.tv_nsec = tick - age}, NULL);
+}
+
+const char *file_read_link(struct arena *arena, const char *path)
+{
+    char text[PATH_MAX];
+    ssize_t len = readlink(path, text, sizeof text);
+    return len < 0 ? NULL : arena_copy(arena, text, (size_t)len);
 }
 
 bool file_lock(const char *path, int operation, int *fd, struct error *err)

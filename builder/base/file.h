@@ -4,7 +4,7 @@
 #include "base/stream.h"
 #include "base/vec.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #define scoped_fd __attribute__((cleanup(fd_release)))
 /* Closes if >= 0, and keeps errno. */
@@ -26,6 +26,12 @@ const char *file_in_config(struct arena *arena, const char *name);
 
 /* Size and modification time: a file with the same stamp is taken to be unchanged. NULL if it is missing. */
 const char *file_stamp(struct arena *arena, const char *path);
+
+/* File times move in ticks, so a file that changed within this one could change again and keep its times.
+ * This waits until it cannot. */
+void file_outwait_tick(const struct stat *status);
+/* What a symbolic link holds, or NULL with errno set. */
+const char *file_read_link(struct arena *arena, const char *path);
 
 /* Takes a flock (LOCK_SH or LOCK_EX) on `path`, creating it, and waits for it. Closing `*fd` releases it. */
 bool file_lock(const char *path, int operation, int *fd, struct error *err);

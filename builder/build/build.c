@@ -22,7 +22,8 @@ bool build_image(struct context *ctx, const char *recipe_path, const struct buil
                                    out->output.codec};
     strv_add(arena, &order.excluded, file_absolute(arena, out->output.folder),
              file_absolute(arena, OUTPUT_ROOT));
-    if (!output_check(arena, &out->output, err) ||
+    if (!secrets_load(arena, &options->secrets, &order.secrets, err) ||
+        !output_check(arena, &out->output, err) ||
         !resolve_lock(ctx, order.fetcher, &out->recipe, &(struct resolve_options){.locked = options->locked},
                       &out->lock, err))
         return false;

@@ -8,6 +8,7 @@
 struct build_options {
     struct output_order output; /* a NULL folder means out/NAME */
     bool locked;
+    struct strv secrets; /* as --secret takes them */
 };
 
 struct build {

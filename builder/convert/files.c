@@ -6,8 +6,6 @@
 #include "convert/local.h"
 #include "piece/writer.h"
 
-#include <time.h>
-
 #define NANOSECONDS 1000000000LL
 
 static int64_t nanoseconds(struct timespec time)
@@ -29,21 +27,9 @@ static struct sha256 key_of(const struct local_files *files, enum codec codec)
     return piece_key(codec, "files %s", sha256_of(buf_bytes(&stamps)).hex);
 }
 
-/* File times move in ticks, so a file that was written within this one could change again and keep its stamp.
- */
-static void outwait_tick(const struct local_file *file)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    int64_t tick = file->status.st_ctim.tv_nsec ? NANOSECONDS / 100 : NANOSECONDS;
-    int64_t age = nanoseconds(now) - nanoseconds(file->status.st_ctim);
-    if (age > 0 && age < tick)
-        nanosleep(&(struct timespec){.tv_nsec = tick - age}, NULL);
-}
-
 static bool add_file(struct piece_writer *writer, const struct local_file *file, struct error *err)
 {
-    outwait_tick(file);
+    file_outwait_tick(&file->status);
     scoped_fd int fd = -1;
     if (!file_open(file->host_path, &fd, err))
         return false;
@@ -74,42 +60,48 @@ static bool produce(struct piece_writer *writer, void *state, struct error *err)
     return true;
 }
 
-/* Notes in `met` which of `only` have selected something. */
-static bool is_selected(struct arena *arena, const char *path, const struct strv *only, bool *met)
+static bool is_within_any(struct arena *arena, const char *path, const struct strv *folders, bool *met)
 {
-    bool selected = !only;
-    for (size_t i = 0; only && i < only->len; i++) {
-        const char *wanted = path_in_image(arena, only->items[i]);
-        if (wanted && (!*wanted || path_is_within(path, wanted)))
-            selected = met[i] = true;
+    bool is_within = false;
+    vec_each(folder, folders) {
+        const char *clean = path_in_image(arena, *folder);
+        if (!clean || !path_is_within(path, clean))
+            continue;
+        is_within = true;
+        if (met)
+            met[folder - folders->items] = true;
     }
-    return selected;
+    return is_within;
 }
 
+/* Notes in `met` which of `only` have selected something. */
 static struct local_files place(struct arena *arena, const struct local_files *found, const char *destination,
-                                const struct strv *only, bool *met)
+                                const struct files_selection *selection, bool *met)
 {
     struct local_files placed = {0};
     vec_each(file, found) {
-        file->entry.path = *file->entry.path ? path_join(arena, destination, file->entry.path) : destination;
-        if (*file->entry.path && is_selected(arena, file->entry.path, only, met))
+        const char *path = *file->entry.path ? path_join(arena, destination, file->entry.path) : destination;
+        file->entry.path = path;
+        if (*path && (!selection->only || is_within_any(arena, path, selection->only, met)) &&
+            !is_within_any(arena, path, &selection->except, NULL))
             vec_push(arena, &placed, *file);
     }
     return placed;
 }
 
-bool files_convert(struct context *ctx, const struct recipe *recipe, const struct strv *only,
-                   const struct strv *excluded_host_paths, enum codec codec, struct pieces *out,
-                   struct error *err)
+bool files_convert(struct context *ctx, const struct recipe *recipe, const struct files_selection *selection,
+                   enum codec codec, struct pieces *out, struct error *err)
 {
     struct arena *arena = ctx->arena;
+    const struct strv *only = selection->only;
     bool *met = arena_array(arena, bool, only ? only->len : 0);
     struct strv destinations = map_sorted_keys(arena, &recipe->files);
     vec_each(destination, &destinations) {
         struct local_files found;
-        if (!local_list(ctx, recipe, map_get(&recipe->files, *destination), excluded_host_paths, &found, err))
+        if (!local_list(ctx, recipe, map_get(&recipe->files, *destination), &selection->excluded_host_paths,
+                        &found, err))
             return error_context(err, "reading `files`");
-        struct local_files files = place(arena, &found, *destination, only, met);
+        struct local_files files = place(arena, &found, *destination, selection, met);
         if (!files.len)
             continue;
         const struct piece_order order = {.key = key_of(&files, codec),

@@ -4,9 +4,12 @@
 #include "piece/piece.h"
 #include "recipe/recipe.h"
 
-/* Appends a piece for each entry of `files`, parents first. `only` limits them to some paths in the image and
- * is NULL for all. Folders are taken without .git, the cache, `excluded_host_paths` and what .dockerignore
- * names. */
-bool files_convert(struct context *ctx, const struct recipe *recipe, const struct strv *only,
-                   const struct strv *excluded_host_paths, enum codec codec, struct pieces *out,
-                   struct error *err);
+struct files_selection {
+    const struct strv *only; /* paths in the image, each of which must select something; NULL for all */
+    struct strv except;      /* paths in the image */
+    struct strv excluded_host_paths; /* beyond what convert/local.h always leaves out */
+};
+
+/* Appends a piece for each entry of `files` that has anything selected, parents first. */
+bool files_convert(struct context *ctx, const struct recipe *recipe, const struct files_selection *selection,
+                   enum codec codec, struct pieces *out, struct error *err);

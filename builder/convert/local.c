@@ -11,7 +11,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct ignore_file {
     const char *folder;
@@ -105,13 +104,9 @@ static bool take(struct walk *walk, struct local_file file, struct error *err)
     file.entry.mode = S_ISLNK(mode) ? 0777 : S_ISDIR(mode) || (mode & S_IXUSR) ? 0755 : 0644;
     file.entry.type = S_ISLNK(mode) ? TAR_SYMLINK : S_ISDIR(mode) ? TAR_DIRECTORY : TAR_FILE;
     file.entry.size = S_ISREG(mode) ? file.status.st_size : 0;
-    if (S_ISLNK(mode)) {
-        char text[PATH_MAX];
-        ssize_t len = readlink(file.host_path, text, sizeof text);
-        if (len < 0)
-            return error_errno(err, errno, "cannot read `%s`", file.host_path);
-        file.entry.link = arena_copy(walk->arena, text, len);
-    }
+    file.entry.link = S_ISLNK(mode) ? file_read_link(walk->arena, file.host_path) : NULL;
+    if (S_ISLNK(mode) && !file.entry.link)
+        return error_errno(err, errno, "cannot read `%s`", file.host_path);
     if (S_ISLNK(mode) || S_ISDIR(mode) || S_ISREG(mode))
         vec_push(walk->arena, walk->out, file);
     return walk->out->len <= LIMIT_PACKAGE_FILES ||

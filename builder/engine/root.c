@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -31,13 +30,6 @@ static const char *outside(const struct root *root, const char *path)
 static const char *descriptor_path(struct arena *arena, int fd)
 {
     return arena_printf(arena, "/proc/self/fd/%d", fd);
-}
-
-static const char *read_link(struct arena *arena, const char *path)
-{
-    char text[PATH_MAX];
-    ssize_t len = readlink(path, text, sizeof text);
-    return len < 0 ? NULL : arena_copy(arena, text, (size_t)len);
 }
 
 static bool make_read_only(const char *path)
@@ -71,7 +63,7 @@ static bool mirror_entry(struct arena *arena, const char *from, const char *to, 
         return file_read(arena, from, SIZE_MAX, &content, err) &&
                file_write(to, content, status.st_mode & 0777, err);
     }
-    bool done = S_ISLNK(status.st_mode) ? symlink(read_link(arena, from), to) == 0
+    bool done = S_ISLNK(status.st_mode) ? symlink(file_read_link(arena, from), to) == 0
                                         : make_node(to, S_ISDIR(status.st_mode)) &&
                                               mount(from, to, NULL, MS_BIND | MS_REC, NULL) == 0;
     return done || error_errno(err, errno, "cannot mount `%s`", to);
@@ -135,7 +127,7 @@ static bool reach(struct root *root, const char *path, bool is_folder, const cha
             continue;
 
         const char *next = arena_printf(root->arena, "%s/%s", resolved, name);
-        const char *link = read_link(root->arena, outside(root, next));
+        const char *link = file_read_link(root->arena, outside(root, next));
         if (!link) {
             if (errno == ENOENT && !create(root, next, is_folder || *rest, err))
                 return false;

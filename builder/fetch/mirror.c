@@ -248,6 +248,12 @@ static bool find_by_default(struct mirrors *mirrors, const char *source, struct 
     return true;
 }
 
+const char *mirror_public(const char *source)
+{
+    const struct known_source *known = find_known(source);
+    return known ? known->address : NULL;
+}
+
 bool mirror_find_chosen(struct mirrors *mirrors, const char *source, struct mirror *out, struct error *err)
 {
     pthread_mutex_lock(&mirrors->mutex);

@@ -31,6 +31,9 @@ bool mirror_find(struct mirrors *mirrors, const char *source, struct mirror *out
  * `out->address` is NULL. */
 bool mirror_find_chosen(struct mirrors *mirrors, const char *source, struct mirror *out, struct error *err);
 
+/* A name's built-in address, which is the same on every host. NULL if it has none. */
+const char *mirror_public(const char *source);
+
 /* For `lock` and `probe`: [{"source", "address", "from"}], without credentials, for each of `sources` that
  * has an address. NULL stands for the usual ones. The result belongs to the context's arena. */
 json_t *mirrors_report(struct mirrors *mirrors, const struct strv *sources);

@@ -22,6 +22,14 @@ struct sha256 piece_key(enum codec codec, const char *format, ...)
     return sha256_of(buf_bytes(&key));
 }
 
+void piece_describe(const struct piece *piece, struct buf *out)
+{
+    buf_printf(out, "%s %d", piece->diff_id.hex, piece->is_layer);
+    vec_each(entry, &piece->entries)
+        if (entry->header.type == TAR_DIRECTORY)
+            tar_header_encode(out, &entry->header);
+}
+
 const struct piece *piece_load(struct context *ctx, const struct sha256 *key)
 {
     const struct piece *piece = index_load(ctx, key);

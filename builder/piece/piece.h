@@ -46,6 +46,8 @@ struct pieces {
 
 /* A key from all that shapes a piece. The codec and cudabox's version are added. */
 struct sha256 piece_key(enum codec codec, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Appends what tells this piece's content from any other's, whatever its codec or origin: for keys. */
+void piece_describe(const struct piece *piece, struct buf *out);
 /* NULL if it is not in the cache, or damaged. */
 const struct piece *piece_load(struct context *ctx, const struct sha256 *key);
 

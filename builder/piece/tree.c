@@ -186,6 +186,19 @@ bool tree_add(struct tree *tree, const struct piece *piece, struct error *err)
     return true;
 }
 
+bool tree_extend(struct arena *arena, const struct tree *tree, const struct pieces *pieces, struct tree **out,
+                 struct error *err)
+{
+    *out = tree_new(arena);
+    vec_each(placement, &tree->placements)
+        if (!tree_add(*out, placement->piece, err))
+            return false;
+    vec_each(piece, pieces)
+        if (!tree_add(*out, *piece, err))
+            return false;
+    return true;
+}
+
 static int compare_nodes(const void *a, const void *b)
 {
     return strcmp((*(const struct node *const *)a)->path, (*(const struct node *const *)b)->path);

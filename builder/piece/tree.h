@@ -34,6 +34,9 @@ struct nodes {
 struct tree *tree_new(struct arena *arena);
 /* Stacks a piece on top: its entries replace what was there. */
 bool tree_add(struct tree *tree, const struct piece *piece, struct error *err);
+/* A new tree in `arena` with the pieces of `tree`, and then `pieces`. */
+bool tree_extend(struct arena *arena, const struct tree *tree, const struct pieces *pieces, struct tree **out,
+                 struct error *err);
 
 /* These take any path, absolute or not, with ".." too, and give NULL if there is nothing. The first follows a
  * link in the last component; the second gives the link itself. */

@@ -1,6 +1,6 @@
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
-PYTEST = CUDABOX=$(abspath $(BUILD)/cudabox) /usr/bin/python3 -B -m pytest
+PYTEST = CUDABOX=$(abspath $(BUILD)/cudabox) CUDABOX_SUITE=$(abspath $(SUITE)) /usr/bin/python3 -B -m pytest
 
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/stage1/embedded.o $(BUILD)/libcudabox.a
 	$(LINK) -lcmocka

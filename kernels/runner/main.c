@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum exit_code {
     EXIT_PASSED = 0,
@@ -175,6 +176,20 @@ static enum exit_code run(struct plan *plan, const struct options *options)
     return plan_count(plan, STATUS_FAILED) ? EXIT_CHECK_FAILED : EXIT_PASSED;
 }
 
+static void stop(int signal_number)
+{
+    _exit(128 + signal_number);
+}
+
+static void prepare_signals(void)
+{
+    signal(SIGCHLD, SIG_DFL); /* if it were inherited as ignored, workers' statuses would be lost */
+    if (getpid() == 1) {      /* a container's first process gets only the signals that it handles */
+        signal(SIGINT, stop);
+        signal(SIGTERM, stop);
+    }
+}
+
 int main(int argc, char **argv)
 {
     struct options options = {.timeout = DEFAULT_TIMEOUT};
@@ -192,6 +207,6 @@ int main(int argc, char **argv)
         complain("out of memory");
         return EXIT_BROKEN;
     }
-    signal(SIGCHLD, SIG_DFL); /* if it were inherited as ignored, workers' statuses would be lost */
+    prepare_signals();
     return (int)run(plan, &options);
 }

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -247,6 +248,18 @@ def test_a_hang_is_stopped(host):
     report = host.check("hello,matrix,atomics", "--timeout", "2", status=3, matrix_multiply="hang")
     assert report["matrix"]["detail"] == "gave no answer in 2 s"
     assert report.having("passed") == {"driver", "hello", "atomics"}
+
+
+def test_it_can_be_stopped_as_a_containers_first_process(host):
+    isolate = [shutil.which("unshare"), "--map-root-user", "--pid", "--fork", "--kill-child"]
+    if subprocess.run([*isolate, "true"], check=False).returncode != 0:
+        pytest.skip("needs user namespaces")
+    env = {"LD_LIBRARY_PATH": str(host.root / "driver"), "STANDIN_hello": "hang"}
+    with subprocess.Popen([*isolate, SUITE], env=env, stdout=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stdout if line.startswith("passed"))
+        suite = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+        os.kill(suite, signal.SIGTERM)
+        assert process.wait(timeout=30) == 128 + signal.SIGTERM
 
 
 def test_native_code_and_ptx_fail_apart(host):

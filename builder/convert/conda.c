@@ -95,10 +95,8 @@ static bool install_entry(struct install *install, struct tar_reader *tar, const
     return add_entry(install, tar, &entry, tar_data(tar), err);
 }
 
-static bool install_part(struct install *install, struct conda_part part, struct error *err)
+static bool install_archive(struct install *install, struct reader *decoded, struct error *err)
 {
-    scoped_reader struct reader *packed = reader_from_file(install->conversion->fd, part.offset, part.size);
-    scoped_reader struct reader *decoded = codec_decoder(packed);
     struct tar_reader *tar = tar_reader_new(install->arena, decoded);
     for (const struct tar_entry *entry; tar_next(tar, &entry, err);) {
         if (!entry)
@@ -107,6 +105,34 @@ static bool install_part(struct install *install, struct conda_part part, struct
             return false;
     }
     return false;
+}
+
+static bool install_part(struct install *install, struct conda_part part, struct error *err)
+{
+    scoped_reader struct reader *packed = reader_from_file(install->conversion->fd, part.offset, part.size);
+    scoped_reader struct reader *decoded = codec_decoder(packed);
+    return install_archive(install, decoded, err);
+}
+
+/* The rule for the splice. It can keep only blocks that lie inside a file and need no edit. */
+static bool is_mostly_large_files(const struct conda_info *info)
+{
+    uint64_t large = 0, rest = 0;
+    map_each(item, &info->files) {
+        const struct conda_file *file = item->value;
+        *(file->size >= 2 * MIB && !file->placeholder ? &large : &rest) += file->size;
+    }
+    return large > rest;
+}
+
+static bool install_payload(struct install *install, struct error *err)
+{
+    struct conda_part part = install->info.payload;
+    if (!is_mostly_large_files(&install->info))
+        return install_part(install, part, err);
+    scoped_reader struct reader *packed = reader_from_file(install->conversion->fd, part.offset, part.size);
+    struct reader *decoded;
+    return piece_decode(install->writer, packed, &decoded, err) && install_archive(install, decoded, err);
 }
 
 /* The licences are not in the package's list, so their folder is declared whether or not any come. */
@@ -191,7 +217,7 @@ static bool convert_conda(const struct conversion *conversion, struct piece_writ
     }
     /* Builders differ on which of a .conda's two archives has the licences. */
     bool has_two_parts = install.info.metadata.offset != install.info.payload.offset;
-    return announce(&install, err) && install_part(&install, install.info.payload, err) &&
+    return announce(&install, err) && install_payload(&install, err) &&
            (!has_two_parts || install_part(&install, install.info.metadata, err)) &&
            check_files(&install, err) && add_launchers(&install, err) && add_record(&install, err);
 }

@@ -96,6 +96,8 @@ static bool read_paths(struct arena *arena, const json_t *paths, struct conda_in
         struct conda_file file = {.placeholder = json_text(item, "prefix_placeholder"),
                                   .is_binary = text_equal(json_text(item, "file_mode"), "binary"),
                                   .is_directory = text_equal(json_text(item, "path_type"), "directory")};
+        if (!text_equal(json_text(item, "path_type"), "softlink"))
+            file.size = (uint64_t)json_number(item, "size_in_bytes");
         if (!add_file(arena, info, json_text(item, "_path"), file, err))
             return false;
     }

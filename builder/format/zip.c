@@ -1,5 +1,6 @@
 #include "format/zip.h"
 
+#include "base/bytes.h"
 #include "base/limits.h"
 #include "base/memory.h"
 
@@ -27,14 +28,6 @@ enum {
 struct directory {
     uint64_t count, size, offset;
 };
-
-static uint64_t little_endian(const uint8_t *at, size_t size)
-{
-    uint64_t number = 0;
-    while (size)
-        number = number << 8 | at[--size];
-    return number;
-}
 
 static bool damaged(struct error *err, const char *why)
 {

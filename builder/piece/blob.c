@@ -29,16 +29,15 @@ struct sha256 directories_digest(const struct directories *directories)
     return sha256_of(buf_bytes(&headers));
 }
 
-bool blob_write_head(struct writer *tar, struct writer *encoder, const struct directories *directories,
-                     struct error *err)
+bool blob_write_head(struct writer *encoder, const struct directories *directories, struct error *err)
 {
     scoped_buf struct buf headers = encode_directories(directories);
-    return writer_write(tar, headers.data, headers.len, err) && writer_finish(encoder, err);
+    return writer_write(encoder, headers.data, headers.len, err) && writer_finish(encoder, err);
 }
 
-bool blob_write_end(struct writer *tar, struct writer *encoder, struct error *err)
+bool blob_write_end(struct writer *encoder, struct error *err)
 {
-    return tar_write_end(tar, err) && writer_finish(encoder, err);
+    return tar_write_end(encoder, err) && writer_finish(encoder, err);
 }
 
 static uint64_t written(const struct new_file *file)
@@ -51,7 +50,7 @@ bool blob_concatenate(struct context *ctx, struct new_file *file, enum codec cod
                       struct piece *layout, struct error *err)
 {
     scoped_writer struct writer *encoder = codec_encoder(codec, ctx->pool, file->writer);
-    if (!blob_write_head(encoder, encoder, directories, err))
+    if (!blob_write_head(encoder, directories, err))
         return false;
     layout->body_offset = written(file);
     vec_each(piece, pieces) {
@@ -61,7 +60,7 @@ bool blob_concatenate(struct context *ctx, struct new_file *file, enum codec cod
             return false;
     }
     layout->body_size = written(file) - layout->body_offset;
-    if (!blob_write_end(encoder, encoder, err))
+    if (!blob_write_end(encoder, err))
         return false;
     layout->blob_size = written(file);
     return true;

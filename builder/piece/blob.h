@@ -15,10 +15,9 @@ void directories_sort(struct directories *directories);
 /* What `piece.head` is for a blob that starts with them. */
 struct sha256 directories_digest(const struct directories *directories);
 
-/* Each writes whole frames to `encoder`, or to a writer that passes on to it. */
-bool blob_write_head(struct writer *tar, struct writer *encoder, const struct directories *directories,
-                     struct error *err);
-bool blob_write_end(struct writer *tar, struct writer *encoder, struct error *err);
+/* Each writes whole frames. */
+bool blob_write_head(struct writer *encoder, const struct directories *directories, struct error *err);
+bool blob_write_end(struct writer *encoder, struct error *err);
 
 /* A whole file from the bodies of pieces, which must be of this codec and not foreign. Nothing is decoded.
  * Sets the sizes and offsets in `layout`. */

@@ -1,16 +1,58 @@
 #include "piece/writer.h"
 
 #include "base/memory.h"
+#include "base/relay.h"
+#include "format/splice.h"
 #include "piece/blob.h"
 #include "piece/index.h"
 
 #include <string.h>
 
-/* Entries flow through tar → encoder → blob → file. `tar` and `blob` take the two digests. */
+/* Entries flow along two paths, whose relays let other threads take the digests:
+ *
+ *     tar ─┬─▶ tar_relay ─▶ tar_hash
+ *          └─▶ encoder or splice ─▶ blob_relay ─▶ blob_hash ─▶ file */
 struct piece_writer {
+    struct writer tar;
     struct indexer indexer;
-    struct writer *tar, *encoder, *blob;
+    struct writer *tar_relay, *tar_hash, *encoder, *blob_relay, *blob_hash;
+    struct writer *splice; /* stands in for the encoder until the frame ends */
+    struct reader *decoded;
 };
+
+static bool write_tar(struct writer *tar, struct bytes data, struct error *err)
+{
+    struct piece_writer *writer = (struct piece_writer *)tar;
+    return writer_write(writer->tar_relay, data.data, data.len, err) &&
+           writer_write(writer->splice ? writer->splice : writer->encoder, data.data, data.len, err);
+}
+
+/* Ends the frame, and brings both digests up to date. */
+static bool finish_tar(struct writer *tar, struct error *err)
+{
+    struct piece_writer *writer = (struct piece_writer *)tar;
+    bool ended = writer_finish(writer->splice ? writer->splice : writer->encoder, err);
+    writer_release(&writer->splice);
+    return ended && writer_finish(writer->tar_relay, err) && writer_finish(writer->blob_relay, err);
+}
+
+bool piece_decode(struct piece_writer *writer, struct reader *packed, struct reader **decoded,
+                  struct error *err)
+{
+    struct bytes nothing;
+    if (!reader_take(packed, 0, &nothing, err) || !finish_tar(&writer->tar, err))
+        return false;
+    reader_release(&writer->decoded);
+    if (writer->indexer.piece->codec == CODEC_ZSTD && splice_suits(packed->window)) {
+        struct zstd_source *source = zstd_source_new(packed);
+        writer->splice = splice_encoder(source, writer->blob_relay);
+        writer->decoded = &source->reader;
+    } else {
+        writer->decoded = codec_decoder(packed);
+    }
+    *decoded = writer->decoded;
+    return true;
+}
 
 static struct tar_entry generated_entry(const char *path, enum tar_type type, uint32_t mode)
 {
@@ -30,10 +72,10 @@ bool piece_announce(struct piece_writer *writer, const struct strv *paths, struc
                 vec_push(arena, &parents, generated_entry(parent, TAR_DIRECTORY, 0755));
             }
     directories_sort(&parents);
-    if (!blob_write_head(writer->tar, writer->encoder, &parents, err))
+    if (!blob_write_head(&writer->tar, &parents, err))
         return false;
-    writer->indexer.piece->head = sha256_writer_digest(writer->tar);
-    writer->indexer.piece->body_offset = sha256_writer_size(writer->blob);
+    writer->indexer.piece->head = sha256_writer_digest(writer->tar_hash);
+    writer->indexer.piece->body_offset = sha256_writer_size(writer->blob_hash);
     return true;
 }
 
@@ -41,9 +83,9 @@ bool piece_add_encoded(struct piece_writer *writer, const struct tar_entry *entr
                        struct reader *data, struct error *err)
 {
     if (index_wants(entry->type))
-        return writer_write(writer->tar, header.data, header.len, err) &&
-               index_add(&writer->indexer, entry, data, writer->tar, err) &&
-               tar_write_padding(writer->tar, entry->size, err);
+        return writer_write(&writer->tar, header.data, header.len, err) &&
+               index_add(&writer->indexer, entry, data, &writer->tar, err) &&
+               tar_write_padding(&writer->tar, entry->size, err);
     struct tar_entry timeless = *entry;
     timeless.mtime = TAR_CONSTANT_TIME;
     return index_add(&writer->indexer, &timeless, NULL, NULL, err);
@@ -75,27 +117,38 @@ void piece_note(struct piece_writer *writer, const char *format, ...)
     vec_push(writer->indexer.arena, &writer->indexer.piece->notes, arena_strdup(writer->indexer.arena, note));
 }
 
+static bool write_blob(struct piece_writer *writer, const struct piece_order *order, struct error *err)
+{
+    struct piece *piece = writer->indexer.piece;
+    piece->head = sha256_writer_digest(writer->tar_hash);
+    if (!order->produce(writer, order->state, err) || !writer_finish(&writer->tar, err))
+        return false;
+    piece->body_size = sha256_writer_size(writer->blob_hash) - piece->body_offset;
+    if (!blob_write_end(&writer->tar, err))
+        return false;
+    piece->blob_size = sha256_writer_size(writer->blob_hash);
+    piece->digest = sha256_writer_digest(writer->blob_hash);
+    piece->diff_id = sha256_writer_digest(writer->tar_hash);
+    return true;
+}
+
 static bool produce(struct context *ctx, const struct piece_order *order, struct piece *piece,
                     struct error *err)
 {
     scoped_new_file struct new_file file = {0};
     if (!new_file_open(&file, cache_path(ctx->cache, "blobs", order->key.hex), 0444, err))
         return false;
-    scoped_writer struct writer *blob = sha256_writer(file.writer);
-    scoped_writer struct writer *encoder = codec_encoder(order->codec, ctx->pool, blob);
-    scoped_writer struct writer *tar = sha256_writer(encoder);
-    struct piece_writer writer = {{ctx->arena, piece, order->packed_size}, tar, encoder, blob};
-    piece->head = sha256_writer_digest(tar);
-
-    if (!order->produce(&writer, order->state, err) || !writer_finish(encoder, err))
-        return false;
-    piece->body_size = sha256_writer_size(blob) - piece->body_offset;
-    if (!blob_write_end(tar, encoder, err))
-        return false;
-    piece->blob_size = sha256_writer_size(blob);
-    piece->digest = sha256_writer_digest(blob);
-    piece->diff_id = sha256_writer_digest(tar);
-    return blob_commit(ctx, &file, piece, err);
+    scoped_writer struct writer *blob_hash = sha256_writer(file.writer);
+    scoped_writer struct writer *blob_relay = relay_writer(ctx->pool, blob_hash);
+    scoped_writer struct writer *encoder = codec_encoder(order->codec, ctx->pool, blob_relay);
+    scoped_writer struct writer *tar_hash = sha256_writer(NULL);
+    scoped_writer struct writer *tar_relay = relay_writer(ctx->pool, tar_hash);
+    struct piece_writer writer = {{write_tar, finish_tar}, {ctx->arena, piece, order->packed_size},
+                                  tar_relay, tar_hash, encoder, blob_relay, blob_hash};
+    bool written = write_blob(&writer, order, err);
+    writer_release(&writer.splice);
+    reader_release(&writer.decoded);
+    return written && blob_commit(ctx, &file, piece, err);
 }
 
 bool piece_make(struct context *ctx, const struct piece_order *order, const struct piece **out,

@@ -24,6 +24,11 @@ bool piece_make(struct context *ctx, const struct piece_order *order, const stru
  * piece becomes a layer by a link instead of a copy. A wrong list costs only that. */
 bool piece_announce(struct piece_writer *writer, const struct strv *paths, struct error *err);
 
+/* As codec_decoder, for a tar archive that is mostly large files, which will be added straight from it. Where
+ * it can, the piece then keeps the archive's own compressed blocks (splice.h). The reader is the writer's. */
+bool piece_decode(struct piece_writer *writer, struct reader *packed, struct reader **decoded,
+                  struct error *err);
+
 /* Strings are copied. `data` holds a file's content and is otherwise NULL. A hard link must follow its
  * target. Device nodes and FIFOs are left out, with a note. Of two entries with one path, the later counts.
  */

@@ -7,11 +7,12 @@
 
 #include <string.h>
 
-/* The table that says what each base is made of, and where from. */
+/* What a base is made of and where from, by images/apt.json. */
 struct plan {
     const struct base_release *base;
     const json_t *archive, *release;
     const char *as_of; /* a snapshot's time, or NULL for the present */
+    unsigned max_age;
     struct apt_request request;
 };
 
@@ -97,6 +98,7 @@ static bool list_indexes(struct context *ctx, struct fetcher *fetcher, const str
             .source = json_text(entry, plan->request.arch),
             .name = arena_printf(ctx->arena, "%s%s", plan->base->suite, json_text(entry, "suffix")),
             .as_of = plan->as_of,
+            .max_age = plan->max_age,
         };
         if (!apt_indexes_list(ctx, fetcher, &suite, &components, plan->request.arch, indexes, err))
             return false;
@@ -181,11 +183,17 @@ static bool solve(struct context *ctx, struct fetcher *fetcher, struct apt_index
 }
 
 bool debian_resolve(struct context *ctx, struct fetcher *fetcher, const struct recipe *recipe,
-                    const struct target *target, const struct packages *pins, struct packages *out,
-                    struct error *err)
+                    const struct target *target, const struct packages *pins, unsigned max_age,
+                    struct packages *out, struct error *err)
 {
     const struct catalog *catalog = catalog_load(ctx->arena);
-    struct plan plan = {catalog_base(catalog, target->base)};
+    struct plan plan = {catalog_base(catalog, target->base), .max_age = max_age};
+    if (recipe->apt.len && (!plan.base || text_equal(plan.base->name, "slim"))) {
+        error_set(err, ERROR_RECIPE, "`apt` needs a Debian or Ubuntu base, and `base` is `%s`", recipe->base);
+        return error_hint(
+            err, plan.base ? "leave `base` out, which then means debian:12"
+                           : "install the packages in a `run` step, with that image's own package manager");
+    }
     if (!plan.base)
         return true;
     struct apt_indexes indexes = {0};

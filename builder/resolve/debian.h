@@ -5,10 +5,11 @@
 #include "recipe/catalog.h"
 #include "recipe/lock.h"
 
-/* Appends the packages to `out`; none for a base that is an image. Versions in `pins` are favoured. */
+/* Appends the packages to `out`; none for a base that is an image. Versions in `pins` are favoured.
+ * `max_age` is as for fetch_index. */
 bool debian_resolve(struct context *ctx, struct fetcher *fetcher, const struct recipe *recipe,
-                    const struct target *target, const struct packages *pins, struct packages *out,
-                    struct error *err);
+                    const struct target *target, const struct packages *pins, unsigned max_age,
+                    struct packages *out, struct error *err);
 
 /* Whether the target has nvcc and a full base whose own g++ that nvcc accepts. Then debian_resolve brings g++
  * and make, and no other host compiler is needed. */

@@ -132,7 +132,7 @@ static bool resolve(struct resolution *resolution, unsigned max_age, struct lock
     *out = (struct lock){.request = lock_request(recipe)};
     if (!conda_channels_open(ctx, resolution->fetcher, recipe, max_age, &resolution->channels, err) ||
         !choose_toolkit(resolution, &choices, out, err) ||
-        !debian_resolve(ctx, resolution->fetcher, recipe, &out->target, &resolution->pins.packages,
+        !debian_resolve(ctx, resolution->fetcher, recipe, &out->target, &resolution->pins.packages, max_age,
                         &out->packages, err))
         return false;
     lock_sort(out);

@@ -16,7 +16,6 @@
 #define KEYRING_VARIABLE "CUDABOX_APT_KEYRING"
 
 enum {
-    FRESH_SECONDS = 3600,
     /* A snapshot is taken some hours after the index that it holds was signed. */
     SNAPSHOT_DELAY_SECONDS = 12 * 3600,
 };
@@ -143,7 +142,7 @@ bool apt_release_load(struct context *ctx, struct fetcher *fetcher, const struct
     const char *path = path_join(arena, out->folder, "InRelease");
     struct index_file index;
     struct bytes text;
-    return (fetch_index(fetcher, out->source, path, suite->as_of ? UINT_MAX : FRESH_SECONDS, &index, err) &&
+    return (fetch_index(fetcher, out->source, path, suite->as_of ? UINT_MAX : suite->max_age, &index, err) &&
             read_signed_text(ctx, suite, &index, &text, err) &&
             parse_release(arena, suite, text, out, err)) ||
            error_context(err, "reading `%s` from source `%s`", path, out->source);

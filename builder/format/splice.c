@@ -27,7 +27,8 @@ struct splice {
     uint64_t last_kept, kept_end;
     struct zstd_proof kept;
 
-    /* libzstd believes that it writes a frame of its own, so its blocks need the same proof as the source's. */
+    /* libzstd believes that it writes a frame of its own, so its blocks need the same proof as the source's.
+     */
     ZSTD_CCtx *zstd;
     bool inside_fresh_frame;
     struct zstd_proof fresh;
@@ -75,7 +76,8 @@ static bool compress_block(struct splice *self, struct bytes data, struct zstd_b
 static struct zstd_block plain_block(struct bytes data)
 {
     bool is_run = memcmp(data.data, data.data + 1, data.len - 1) == 0;
-    return (struct zstd_block){is_run ? ZSTD_BLOCK_RLE : ZSTD_BLOCK_RAW, {data.data, is_run ? 1 : data.len}, data};
+    return (struct zstd_block){
+        is_run ? ZSTD_BLOCK_RLE : ZSTD_BLOCK_RAW, {data.data, is_run ? 1 : data.len}, data};
 }
 
 /* Encodes the bytes before `end`: all of them, or only as many as make whole blocks. */
@@ -84,7 +86,8 @@ static void encode_afresh(struct splice *self, uint64_t end, bool all)
     while (self->encoded < end) {
         /* A new frame may lean on its initial offsets and lose the block, so its first blocks are small. */
         size_t at = self->encoded % ZSTD_PROOF_RING;
-        size_t len = MIN(zstd_proof_has_offsets(&self->fresh) ? FRESH_BLOCK : FIRST_BLOCK, ZSTD_PROOF_RING - at);
+        size_t len =
+            MIN(zstd_proof_has_offsets(&self->fresh) ? FRESH_BLOCK : FIRST_BLOCK, ZSTD_PROOF_RING - at);
         if (self->encoded + len > end && !all)
             return;
         struct bytes data = {self->ring + at, MIN(len, end - self->encoded)};

@@ -13,7 +13,8 @@ enum fse_code {
     FSE_CODES
 };
 
-/* A state stands for `base` plus the next `extra_bits` bits, and leads to state `next` plus `next_bits` bits. */
+/* A state stands for `base` plus the next `extra_bits` bits, and leads to state `next` plus `next_bits` bits.
+ */
 struct fse_state {
     uint32_t base;
     uint16_t next;
@@ -35,7 +36,8 @@ bool fse_table_read(struct fse_table *table, enum fse_code code, unsigned mode, 
 static inline uint32_t fse_bits(struct bytes in, size_t position, unsigned count)
 {
     size_t at = MIN(position / 8, in.len);
-    uint64_t word = in.len - at >= 8 ? little_endian(in.data + at, 8) : little_endian(in.data + at, in.len - at);
+    uint64_t word =
+        in.len - at >= 8 ? little_endian(in.data + at, 8) : little_endian(in.data + at, in.len - at);
     return (uint32_t)(word >> position % 8 & (((uint64_t)1 << count) - 1));
 }
 

@@ -4,7 +4,8 @@
 
 /* A recent offset is a number, or one of these. */
 #define OFFSET_UNKNOWN 0
-#define OFFSET_SHARED UINT32_MAX /* not worked out, but the same in both streams and within their shared history */
+#define OFFSET_SHARED                                                                                        \
+    UINT32_MAX /* not worked out, but the same in both streams and within their shared history */
 
 enum literals_type {
     LITERALS_RAW,
@@ -119,8 +120,8 @@ static bool match_holds(const uint8_t *ring, uint64_t position, uint32_t offset,
     return true;
 }
 
-static bool matches_hold(struct zstd_proof *proof, struct sequences in, const uint8_t *ring, uint64_t position,
-                         uint64_t end)
+static bool matches_hold(struct zstd_proof *proof, struct sequences in, const uint8_t *ring,
+                         uint64_t position, uint64_t end)
 {
     const struct fse_table *tables = proof->tables;
     struct fse_state states[FSE_CODES];
@@ -174,7 +175,8 @@ static bool compressed_block_holds(struct zstd_proof *proof, const struct zstd_b
 bool zstd_proof_extend(struct zstd_proof *proof, const struct zstd_block *block, uint64_t window,
                        const uint8_t *ring, uint64_t position)
 {
-    if (block->type == ZSTD_BLOCK_COMPRESSED && !compressed_block_holds(proof, block, window, ring, position)) {
+    if (block->type == ZSTD_BLOCK_COMPRESSED &&
+        !compressed_block_holds(proof, block, window, ring, position)) {
         zstd_proof_reset(proof);
         return false;
     }

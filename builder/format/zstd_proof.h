@@ -1,9 +1,9 @@
 /* Proves that a zstd block decodes to the same bytes in another stream than the one it was made for.
  *
- * RFC 8878, section 3.1.1.3, lists all that a block takes from outside itself: the last Huffman tree, the last
- * three FSE tables, three recent offsets, and earlier output. The first three are tracked here as known to be
- * the same in both streams, or not. A block that uses only known ones has the same literals and sequences in
- * both. What remains is to compare each of its matches with the new stream's own history. */
+ * RFC 8878, section 3.1.1.3, lists all that a block takes from outside itself: the last Huffman tree, the
+ * last three FSE tables, three recent offsets, and earlier output. The first three are tracked here as known
+ * to be the same in both streams, or not. A block that uses only known ones has the same literals and
+ * sequences in both. What remains is to compare each of its matches with the new stream's own history. */
 #pragma once
 
 #include "format/zstd_fse.h"

@@ -21,8 +21,8 @@ struct zstd_block {
 struct zstd_source {
     struct reader reader;    /* each fill lends all of one block */
     struct zstd_block block; /* that block */
-    uint64_t serial;         /* one more than the last block's only if this directly follows it in its frame */
-    uint64_t window;         /* of its frame */
+    uint64_t serial; /* one more than the last block's only if this directly follows it in its frame */
+    uint64_t window; /* of its frame */
 };
 
 /* Release it as a reader. */

@@ -143,8 +143,13 @@ static bool produce(struct context *ctx, const struct piece_order *order, struct
     scoped_writer struct writer *encoder = codec_encoder(order->codec, ctx->pool, blob_relay);
     scoped_writer struct writer *tar_hash = sha256_writer(NULL);
     scoped_writer struct writer *tar_relay = relay_writer(ctx->pool, tar_hash);
-    struct piece_writer writer = {{write_tar, finish_tar}, {ctx->arena, piece, order->packed_size},
-                                  tar_relay, tar_hash, encoder, blob_relay, blob_hash};
+    struct piece_writer writer = {{write_tar, finish_tar},
+                                  {ctx->arena, piece, order->packed_size},
+                                  tar_relay,
+                                  tar_hash,
+                                  encoder,
+                                  blob_relay,
+                                  blob_hash};
     bool written = write_blob(&writer, order, err);
     writer_release(&writer.splice);
     reader_release(&writer.decoded);

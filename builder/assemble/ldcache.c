@@ -6,6 +6,7 @@
 #include "format/ld_cache.h"
 
 #include <elf.h>
+#include <string.h>
 
 /* ldconfig lists a library under its soname, and under the bare ".so" link that the linker uses. */
 static bool is_listed(const char *name, const struct node *node, const struct elf_facts *facts)
@@ -46,4 +47,24 @@ struct bytes ldcache_build(struct arena *arena, const struct tree *tree, const s
         add_folder(arena, tree, **folder == '/' ? *folder : arena_printf(arena, "/%s", *folder), &entries);
     }
     return ld_cache_encode(arena, &entries);
+}
+
+bool ldcache_folders(const struct tree *tree, struct strv *folders, struct error *err)
+{
+    struct arena *arena = tree->arena;
+    struct nodes files = tree_children(arena, tree_find(tree, LDCACHE_CONFIGURATION));
+    vec_each(file, &files) {
+        struct bytes text;
+        if (!text_ends_with((*file)->path, ".conf") || !node_is(tree_find(tree, (*file)->path), TAR_FILE))
+            continue;
+        if (!tree_read_file(tree, (*file)->path, &text, err))
+            return false;
+        struct strv lines = strv_split(arena, (const char *)text.data, "\n");
+        vec_each(line, &lines) {
+            const char *folder = text_trim(arena, arena_copy(arena, *line, strcspn(*line, "#")));
+            if (*folder == '/')
+                strv_add_unique(arena, folders, folder);
+        }
+    }
+    return true;
 }

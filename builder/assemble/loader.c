@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define LINKS "usr/local/lib"
-#define CONFIGURATION "etc/ld.so.conf.d"
 
 /* NCCL opens these by name, so no file lists them as needed. */
 static const char *const opened_by_name[] = {"libibverbs.so.1", "libmlx5.so.1", "librdmacm.so.1", NULL};
@@ -73,8 +72,8 @@ static void link_dependencies(const struct tree *tree, const struct target *targ
 
 void loader_configure(const struct tree *tree, const struct target *target, struct draft *draft)
 {
-    draft_text(draft, CONFIGURATION "/000_cuda.conf", "/" IMAGE_CUDA "/lib64\n/" LINKS "\n");
-    draft_text(draft, CONFIGURATION "/nvidia.conf", "/usr/local/nvidia/lib\n/usr/local/nvidia/lib64\n");
+    draft_text(draft, LDCACHE_CONFIGURATION "/000_cuda.conf", "/" IMAGE_CUDA "/lib64\n/" LINKS "\n");
+    draft_text(draft, LDCACHE_CONFIGURATION "/nvidia.conf", "/usr/local/nvidia/lib\n/usr/local/nvidia/lib64\n");
     link_dependencies(tree, target, draft);
 }
 
@@ -83,20 +82,8 @@ bool loader_write_cache(const struct tree *tree, const struct target *target, st
 {
     struct arena *arena = draft->arena;
     struct strv folders = {0};
-    struct nodes files = tree_children(arena, tree_find(tree, CONFIGURATION));
-    vec_each(file, &files) {
-        struct bytes text;
-        if (!text_ends_with((*file)->path, ".conf") || !node_is(tree_find(tree, (*file)->path), TAR_FILE))
-            continue;
-        if (!tree_read_file(tree, (*file)->path, &text, err))
-            return false;
-        struct strv lines = strv_split(arena, (const char *)text.data, "\n");
-        vec_each(line, &lines) {
-            const char *folder = text_trim(arena, arena_copy(arena, *line, strcspn(*line, "#")));
-            if (*folder == '/')
-                strv_add_unique(arena, &folders, folder);
-        }
-    }
+    if (!ldcache_folders(tree, &folders, err))
+        return false;
     strv_add_unique(arena, &folders, path_join(arena, "/lib", multiarch(target)));
     strv_add_unique(arena, &folders, "/lib");
     draft_file(draft, "etc/ld.so.cache", 0644, ldcache_build(arena, tree, &folders));

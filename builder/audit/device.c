@@ -1,0 +1,263 @@
+/* Whether each file's device code runs on each GPU. */
+#include "audit/subject.h"
+
+#include "base/text.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* Best last. */
+enum verdict {
+    VERDICT_UNUSABLE,
+    VERDICT_JIT,
+    VERDICT_NATIVE
+};
+static const char *const verdict_names[] = {"unusable", "needs JIT", "native"};
+
+struct gpu {
+    const char *capability, *sm;
+    unsigned arch;
+    unsigned newest_ptx;  /* that its driver compiles */
+    enum verdict verdict; /* the worst of the files that matter */
+};
+
+struct run {
+    const struct audit *audit;
+    struct check *check;
+    VEC(struct gpu) gpus;
+    struct objects files;
+};
+
+static unsigned two_digits(const char *version)
+{
+    return version_field(version, 0) * 10 + version_field(version, 1);
+}
+
+static unsigned ptx_of(const struct toolkit_release *release)
+{
+    if (!release)
+        return 0;
+    return release->ptx ? two_digits(release->ptx) : UINT_MAX;
+}
+
+/* A host with a recent GPU has a driver that knows it, whatever the image's floor. */
+static unsigned newest_ptx(const struct audit *audit, const struct gpu_class *class)
+{
+    if (!audit->driver)
+        return UINT_MAX;
+    unsigned by_driver = ptx_of(catalog_driver_toolkit(audit->catalog, audit->driver));
+    unsigned by_compat = audit->compat ? ptx_of(audit->toolkit) : 0;
+    unsigned by_gpu = class ? ptx_of(catalog_toolkit(audit->catalog, class->toolkit_from)) : 0;
+    return MAX(by_driver, MAX(by_compat, by_gpu));
+}
+
+static void add_gpu(struct run *run, const char *capability)
+{
+    const struct audit *audit = run->audit;
+    vec_push(audit->arena, &run->gpus,
+             (struct gpu){capability, capability_sm(audit->arena, capability), two_digits(capability),
+                          newest_ptx(audit, catalog_gpu_class(audit->catalog, capability)), VERDICT_NATIVE});
+}
+
+/* With no GPU named, every one that the driver and the toolkit still support. */
+static void choose_gpus(struct run *run)
+{
+    const struct audit *audit = run->audit;
+    vec_each(capability, &audit->gpus)
+        add_gpu(run, *capability);
+    if (audit->gpus.len)
+        return;
+    vec_each(class, &audit->catalog->gpus) {
+        bool is_dropped = audit->toolkit && class->toolkit_below &&
+                          version_compare(audit->toolkit->version, class->toolkit_below) >= 0;
+        is_dropped |= audit->driver && class->last_driver &&
+                      version_field(audit->driver, 0) > version_field(class->last_driver, 0);
+        if (class->products.len && !is_dropped)
+            add_gpu(run, class->capability);
+    }
+}
+
+static bool code_fits(const struct device_code *code, unsigned arch)
+{
+    if (code->variant == 'a')
+        return code->arch == arch;
+    return code->arch <= arch && (code->arch / 10 == arch / 10 || (code->ptx_version && !code->variant));
+}
+
+static enum verdict judge(const struct object *file, const struct gpu *gpu)
+{
+    enum verdict best = VERDICT_UNUSABLE;
+    vec_each(code, &file->facts.device_code)
+        if (code_fits(code, gpu->arch) && code->ptx_version <= gpu->newest_ptx)
+            best = MAX(best, code->ptx_version ? VERDICT_JIT : VERDICT_NATIVE);
+    return best;
+}
+
+/* The oldest PTX that would run on this GPU under a new enough driver, or 0. */
+static unsigned ptx_for(const struct object *file, const struct gpu *gpu)
+{
+    unsigned oldest = 0;
+    vec_each(code, &file->facts.device_code)
+        if (code->ptx_version && code_fits(code, gpu->arch) && (!oldest || code->ptx_version < oldest))
+            oldest = code->ptx_version;
+    return oldest;
+}
+
+static struct strv code_names(struct arena *arena, const struct object *file, bool of_ptx)
+{
+    struct strv names = {0};
+    vec_each(code, &file->facts.device_code)
+        if ((code->ptx_version != 0) == of_ptx)
+            strv_add_unique(
+                arena, &names,
+                arena_printf(arena, "%s_%u%.1s", of_ptx ? "compute" : "sm", code->arch, &code->variant));
+    return names;
+}
+
+static bool in_same_package(const struct object *a, const struct object *b)
+{
+    size_t folder = strlen(a->site_packages) + 1;
+    return strncmp(a->path, b->path, folder + strcspn(a->path + folder, "/") + 1) == 0;
+}
+
+/* Whether the image is no good on a GPU that this file cannot run on. A Python package with several modules
+ * picks among them as it runs. */
+static bool matters(const struct run *run, const struct object *file, const struct gpu *gpu)
+{
+    if (file->role == ROLE_OPTIONAL)
+        return false;
+    if (file->needed_first)
+        return true;
+    if (file->site_packages)
+        vec_each(other, &run->files)
+            if (in_same_package(file, *other) && judge(*other, gpu) != VERDICT_UNUSABLE)
+                return false;
+    return file->role != ROLE_CUDA;
+}
+
+static void report_unusable(struct run *run, const struct object *file, const struct gpu *gpu,
+                            enum severity severity)
+{
+    const struct audit *audit = run->audit;
+    struct arena *arena = audit->arena;
+    struct finding finding = {severity, "no-device-code", file->name, file->path};
+    unsigned ptx = ptx_for(file, gpu);
+    if (ptx) {
+        const char *driver = "a newer driver";
+        vec_each(release, &audit->catalog->toolkits)
+            if (ptx_of(release) == ptx)
+                driver = arena_printf(arena, "driver %s", release->driver);
+        finding.kind = "ptx-too-new";
+        finding.message = arena_printf(
+            arena, "%s is unusable on %s: it has only PTX %u.%u, which driver %s cannot compile (error 222)",
+            file->path, audit->gpus.len ? gpu->sm : "every GPU", ptx / 10, ptx % 10, audit->driver);
+        finding.hint = arena_printf(arena, "build it with native code for %s, or use %s",
+                                    audit->gpus.len ? gpu->sm : "your GPUs", driver);
+    } else {
+        struct strv names = code_names(arena, file, false), ptx_names = code_names(arena, file, true);
+        strv_add_array(arena, &names, ptx_names.items);
+        finding.message =
+            arena_printf(arena, "%s is unusable on %s: it has code only for %s (error 209)", file->path,
+                         audit->gpus.len ? gpu->sm : "every GPU", strv_join(arena, &names, ", "));
+        finding.hint =
+            arena_printf(arena, "build it for %s, or choose a release that supports that GPU", gpu->sm);
+    }
+    vec_push(arena, &run->check->findings, finding);
+}
+
+static void report_named_gpu(struct run *run, const struct object *file, const struct gpu *gpu,
+                             enum verdict verdict)
+{
+    struct arena *arena = run->audit->arena;
+    if (verdict == VERDICT_UNUSABLE)
+        report_unusable(run, file, gpu, matters(run, file, gpu) ? SEVERITY_ERROR : SEVERITY_NOTE);
+    else if (verdict == VERDICT_JIT && file->role != ROLE_OPTIONAL)
+        check_report(
+            run->audit, run->check, SEVERITY_NOTE, "needs-jit", file->name, file->path,
+            arena_printf(arena, "%s needs JIT on %s, which slows each first use", file->path, gpu->sm),
+            arena_printf(arena, "build it for %s, or choose a newer release", gpu->sm));
+}
+
+static json_t *judge_file(struct run *run, const struct object *file)
+{
+    struct arena *arena = run->audit->arena;
+    json_t *verdicts = json_object();
+    const struct gpu *example = NULL;
+    enum verdict best = VERDICT_UNUSABLE;
+    vec_each(gpu, &run->gpus) {
+        enum verdict verdict = judge(file, gpu);
+        json_object_set_new(verdicts, gpu->sm, json_string(verdict_names[verdict]));
+        best = MAX(best, verdict);
+        if (verdict < gpu->verdict && matters(run, file, gpu))
+            gpu->verdict = verdict;
+        if (run->audit->gpus.len)
+            report_named_gpu(run, file, gpu, verdict);
+        if (!example || !ptx_for(file, example))
+            example = gpu;
+    }
+    if (!run->audit->gpus.len && best == VERDICT_UNUSABLE && example)
+        report_unusable(run, file, example, matters(run, file, example) ? SEVERITY_ERROR : SEVERITY_NOTE);
+
+    struct strv native = code_names(arena, file, false), ptx = code_names(arena, file, true);
+    return json_pack("{s:o, s:o, s:o, s:o}", "file", audit_json_text(file->path), "native",
+                     json_from_strv(&native), "ptx", json_from_strv(&ptx), "verdicts", verdicts);
+}
+
+static const char *summarize(const struct run *run)
+{
+    struct arena *arena = run->audit->arena;
+    struct strv parts = {0};
+    for (int verdict = VERDICT_NATIVE; verdict >= VERDICT_UNUSABLE; verdict--) {
+        struct strv names = {0};
+        vec_each(gpu, &run->gpus)
+            if ((int)gpu->verdict == verdict)
+                strv_add(arena, &names, gpu->sm);
+        if (names.len)
+            strv_add(arena, &parts,
+                     arena_printf(arena, "%s on %s", verdict_names[verdict], strv_join(arena, &names, " ")));
+    }
+    return strv_join(arena, &parts, "; ");
+}
+
+/* The toolkit stands for what will be compiled in the image, or brought into it. */
+static void judge_toolkit(struct run *run)
+{
+    const struct audit *audit = run->audit;
+    vec_each(gpu, &run->gpus) {
+        const struct gpu_class *class = catalog_gpu_class(audit->catalog, gpu->capability);
+        if (!class || toolkit_covers(audit->toolkit, gpu->capability))
+            continue;
+        bool is_too_new = version_compare(audit->toolkit->version, class->toolkit_from) < 0;
+        gpu->verdict = MIN(gpu->verdict, is_too_new ? VERDICT_JIT : VERDICT_UNUSABLE);
+        if (!is_too_new && audit->gpus.len)
+            check_report(
+                audit, run->check, SEVERITY_ERROR, "no-device-code", "toolkit", "/" IMAGE_CUDA,
+                arena_printf(audit->arena, "CUDA %s is unusable on %s", audit->toolkit->version, gpu->sm),
+                arena_printf(audit->arena, "choose a `toolkit` below %s",
+                             class->toolkit_below ?: "this one"));
+    }
+}
+
+void check_device_code(const struct audit *audit, struct check *check)
+{
+    struct run run = {audit, check};
+    choose_gpus(&run);
+    vec_each(object, &audit->objects)
+        if ((*object)->facts.flags & ELF_KERNELS && (*object)->role != ROLE_INERT &&
+            (*object)->facts.machine == elf_machine(audit->image->arch))
+            vec_push(audit->arena, &run.files, *object);
+    if (!run.files.len && !audit->toolkit) {
+        check->skipped = "the image has no device code";
+        return;
+    }
+
+    json_t *libraries = json_array(), *gpus = json_object();
+    vec_each(file, &run.files)
+        json_array_append_new(libraries, judge_file(&run, *file));
+    if (audit->toolkit)
+        judge_toolkit(&run);
+    vec_each(gpu, &run.gpus)
+        json_object_set_new(gpus, gpu->sm, json_string(verdict_names[gpu->verdict]));
+    check->extra = json_keep(audit->arena, json_pack("{s:o, s:o}", "gpus", gpus, "libraries", libraries));
+    check->detail = summarize(&run);
+}

@@ -63,7 +63,7 @@ static bool run_build(struct context *ctx, struct arguments *args, struct error 
     return !verdict.kind || error_move(err, &verdict);
 }
 
-const struct command command_build = {
+const struct command build_command = {
     .name = "build",
     .operands = "RECIPE",
     .least_operands = 1,

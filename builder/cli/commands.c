@@ -1,11 +1,17 @@
 #include "cli/command.h"
 
 extern const struct command build_command;
+extern const struct command check_command;
 extern const struct command lock_command;
+extern const struct command probe_command;
+extern const struct command run_command;
 
 /* In the order that help lists them. */
 const struct command *const commands[] = {
     &build_command,
     &lock_command,
+    &check_command,
+    &run_command,
+    &probe_command,
     NULL,
 };

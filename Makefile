@@ -3,6 +3,7 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
+CORES := $(shell nproc)
 STAGE1 := $(BUILD)/stage1/cudabox
 SUITE ?= $(BUILD)/suite/cudabox-check
 
@@ -10,8 +11,10 @@ LIBRARIES := jansson libarchive libcrypto libcurl libdeflate libsolv libzstd yam
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -iquote builder
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral \
             -Wno-missing-field-initializers
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $(filter %.o %.a,$^) $(LDLIBS)
+# SANITIZE=address,undefined or SANITIZE=thread, with a BUILD folder of its own.
+SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $(filter %.o %.a,$^) $(LDLIBS)
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 SOURCES := $(sort $(wildcard builder/*/*.c builder/*/*/*.c))
@@ -22,7 +25,8 @@ EMBED_DATA := $(foreach file,$(DATA),$(file:images/%=%)=$(file))
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean
+MAKEFLAGS += --no-print-directory
+.PHONY: all clean example
 all: $(BUILD)/cudabox
 
 $(BUILD)/%.o: %.c
@@ -44,6 +48,12 @@ $(STAGE1): $(MAIN) $(BUILD)/stage1/embedded.o $(BUILD)/libcudabox.a
 
 $(BUILD)/cudabox: $(MAIN) $(BUILD)/embedded.o $(BUILD)/libcudabox.a
 	$(LINK)
+
+example:
+	@scripts/install build
+	@$(MAKE) -s -j $(CORES) all
+	$(BUILD)/cudabox build recipes/cuda-12.9.json
+	$(BUILD)/cudabox run out/cuda-12.9 -- sh -c 'echo "CUDA $$CUDA_VERSION"; ls $$CUDA_HOME/lib64'
 
 clean:
 	rm -rf $(BUILD)

@@ -6,15 +6,20 @@ $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/stage1/embedded.o $(BUIL
 	$(LINK) -lcmocka
 
 .PHONY: test test-unit test-cli test-full
-test: test-unit test-cli
+test:
+	@scripts/install test
+	@$(MAKE) -s -j $(CORES) all $(UNIT_TESTS)
+	@$(MAKE) test-unit test-cli
 
 test-unit: $(UNIT_TESTS)
 	@set -e; for program in $^; do echo $$program; $$program; done
 
 test-cli: $(BUILD)/cudabox
-	$(PYTEST) tests/cli
+	$(PYTEST) -n $(CORES) tests/cli
 
-test-full: $(BUILD)/cudabox
+test-full:
+	@scripts/install test-full
+	@$(MAKE) -s -j $(CORES) all
 	$(PYTEST) tests/full
 
 -include $(UNIT_TESTS:=.d)

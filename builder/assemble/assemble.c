@@ -1,5 +1,6 @@
 #include "assemble/assemble.h"
 
+#include "assemble/activation.h"
 #include "assemble/environment.h"
 #include "assemble/full.h"
 #include "assemble/loader.h"
@@ -83,7 +84,8 @@ static bool configure(struct assembly *self, struct error *err)
     struct arena *arena = self->ctx->arena;
     const struct recipe *recipe = self->order->recipe;
     struct image *image = self->image;
-    if (!environment_preset(arena, self->stack.tree, self->order->lock, &image->env, err))
+    if (!environment_preset(arena, self->stack.tree, self->order->lock, &image->env, err) ||
+        !activation_apply(arena, self->stack.tree, &image->env, self->notes, err))
         return false;
     map_each(variable, &recipe->env)
         map_put(arena, &image->env, variable->key, variable->value);

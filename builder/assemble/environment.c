@@ -114,7 +114,6 @@ bool environment_preset(struct arena *arena, const struct tree *tree, const stru
         {"NVIDIA_VISIBLE_DEVICES", "all"},
         {"NVIDIA_DRIVER_CAPABILITIES", "compute,utility"},
         {"PYTHONNOUSERSITE", "1"}, /* Apptainer and enroot mount the home folder, with the host's ~/.local */
-        {"CONDA_PREFIX", "/" IMAGE_CONDA},
         {"LANG", "C.UTF-8"},
     };
     for (size_t i = 0; i < ARRAY_LEN(variables); i++)

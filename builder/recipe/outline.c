@@ -76,10 +76,9 @@ static const char *skip_string(const char *at)
     return at + (*at == '"');
 }
 
-/* What is wrong at `at`, which is outside any string, if it is something that people often paste or type. */
-static const char *common_slip(const char *at)
+const char *outline_common_slip(const char *at)
 {
-    static const char curly[] = "this is a curly quote: JSON takes only straight ones (\")";
+    static const char curly[] = "this is a curly quote: type a straight one (\")";
     static const char comment[] = "JSON has no comments: remove this one";
     static const char space[] = "this is a special space, as web pages have: type a plain one";
     static const char wide[] = "this is a full-width mark: type the plain one";
@@ -108,8 +107,8 @@ static bool explain_syntax(const struct outline *outline, const json_error_t *sy
     const char *text = outline->text, *stop = text + strnlen(text, (size_t)MAX(syntax->position, 0));
     const char *token = text, *previous = text;
     for (const char *at = text; at < stop; at = *at == '"' ? skip_string(at) : at + 1) {
-        if (common_slip(at))
-            return outline_error(outline, (size_t)(at - text), err, "%s", common_slip(at));
+        if (outline_common_slip(at))
+            return outline_error(outline, (size_t)(at - text), err, "%s", outline_common_slip(at));
         if (!strchr(SPACE, *at) && (at == text || *at == '"' || strchr(SPACE "\"{}[]:,", at[-1]))) {
             previous = *token == '"' ? token : previous;
             token = at;
@@ -118,7 +117,7 @@ static bool explain_syntax(const struct outline *outline, const json_error_t *sy
     /* A string that a curly quote was meant to close runs on into what follows. */
     const char *curly = strstr(previous, "”");
     if (curly && curly < stop)
-        return outline_error(outline, (size_t)(curly - text), err, "%s", common_slip(curly));
+        return outline_error(outline, (size_t)(curly - text), err, "%s", outline_common_slip(curly));
 
     size_t offset = (size_t)(token - text);
     switch (json_error_code(syntax)) {

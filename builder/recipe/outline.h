@@ -25,6 +25,10 @@ struct outline {
 bool outline_parse(struct arena *arena, const char *name, struct bytes saved, struct outline *out,
                    struct error *err);
 
+/* What is wrong at `at`, outside any string, if it is something that people often paste or type. Else NULL.
+ */
+const char *outline_common_slip(const char *at);
+
 /* Records "NAME:LINE:COLUMN: message", the line and a caret under `offset`, all without credentials. */
 void outline_record_error(const struct outline *outline, size_t offset, struct error *err, const char *format,
                           ...) PRINTF_LIKE(4, 5);

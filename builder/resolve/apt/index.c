@@ -158,6 +158,10 @@ bool apt_indexes_load(struct context *ctx, struct fetcher *fetcher, struct apt_i
             index->compact = (struct bytes){0};
     }
     /* A name by hash cannot race with the mirror's update, but some mirrors leave those names out. */
-    return fetch_missing(ctx, fetcher, indexes, true, err) ||
-           (error_catch(err, ERROR_NOT_FOUND) && fetch_missing(ctx, fetcher, indexes, false, err));
+    if (fetch_missing(ctx, fetcher, indexes, true, err) ||
+        (error_catch(err, ERROR_INTEGRITY) && fetch_missing(ctx, fetcher, indexes, false, err)))
+        return true;
+    return err->kind == ERROR_INTEGRITY &&
+           error_hint(
+               err, "the mirror may be in the middle of an update: run `cudabox lock RECIPE --update` later");
 }

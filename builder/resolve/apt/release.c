@@ -81,9 +81,9 @@ static bool verify(struct context *ctx, struct bytes file, struct bytes keys, st
 static bool check_name(struct arena *arena, const struct apt_suite *suite, struct bytes text,
                        struct error *err)
 {
-    const char *codename = control_get(arena, text, "Codename");
-    return text_equal(codename, suite->name) || text_equal(control_get(arena, text, "Suite"), suite->name) ||
-           error_set(err, ERROR_INTEGRITY, "it is the index of `%s`", codename ? codename : "no suite");
+    const char *name = control_get(arena, text, "Suite");
+    return text_equal(name, suite->name) || text_equal(control_get(arena, text, "Codename"), suite->name) ||
+           error_set(err, ERROR_INTEGRITY, "it is the index of `%s`", name ? name : "no suite");
 }
 
 /* An index past its date may be an old one, replayed to hold back security updates. */

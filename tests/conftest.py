@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.archive import signer
+from support.small import SmallBuilds, publish_base
 from support.tool import Tool
 
 
@@ -15,3 +17,21 @@ def cudabox(tmp_path):
 def real_cudabox(tmp_path):
     """The same with the user's own cache, so that real packages are downloaded only once."""
     return Tool(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def archive_key():
+    with signer() as key:
+        yield key
+
+
+@pytest.fixture(scope="session")
+def small_archive(archive_key, tmp_path_factory):
+    return publish_base(tmp_path_factory.mktemp("archive"), archive_key)
+
+
+@pytest.fixture
+def small(cudabox, small_archive):
+    """Builds small images with no network. It points the `cudabox` fixture at the stand-in base too."""
+    cudabox.env |= small_archive.env()
+    return SmallBuilds(cudabox)

@@ -10,7 +10,8 @@ static bool read_options(struct arena *arena, const struct arguments *args, stru
                          struct error *err)
 {
     *out = (struct build_options){.output.folder = arguments_value(args, "output"),
-                                  .locked = arguments_has(args, "locked")};
+                                  .locked = arguments_has(args, "locked"),
+                                  .secrets = arguments_values(args, "secret")};
     if (text_equal(out->output.folder, ""))
         return error_set(err, ERROR_USAGE, "-o needs a folder");
     const char *compress = arguments_value(args, "compress");
@@ -75,6 +76,7 @@ const struct command build_command = {
             {"format", 0, "LIST", "of oci, rootfs, docker, squashfs, sif and sbom (default: oci,rootfs)"},
             {"compress", 0, "CODEC", "zstd (the default), or gzip for older runtimes"},
             {"locked", 0, NULL, "fail rather than change the lock"},
+            {"secret", 0, "NAME=FILE", "lend a file to `run` steps, as /run/secrets/NAME"},
             {"no-check", 0, NULL, "skip the static audit and the GPU checks"},
             {0},
         },

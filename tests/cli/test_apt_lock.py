@@ -4,20 +4,14 @@ import json
 
 import pytest
 
-from support.archive import Archive, signer
+from support.archive import Archive
 from support.channel import Channel
 from support.server import Server
 
 
-@pytest.fixture(scope="module")
-def key():
-    with signer() as made:
-        yield made
-
-
 @pytest.fixture
-def archive(cudabox, key, tmp_path):
-    archive = Archive(tmp_path / "archive", key)
+def archive(cudabox, archive_key, tmp_path):
+    archive = Archive(tmp_path / "archive", archive_key)
     archive.add_base()
     cudabox.env |= archive.env()
     return archive
@@ -80,10 +74,10 @@ def test_a_pin_outlives_its_version_in_the_index(archive, lock, cudabox, tmp_pat
     assert updated["app"]["version"] == "2" and "library" not in updated
 
 
-def test_pins_do_not_follow_to_another_release(archive, lock, key):
+def test_pins_do_not_follow_to_another_release(archive, lock, archive_key):
     archive.publish()
     lock(base="debian:12")
-    newer = Archive(archive.folder, key, "trixie")
+    newer = Archive(archive.folder, archive_key, "trixie")
     newer.add_base()
     newer.add("apt", "3")
     newer.publish()
@@ -121,8 +115,8 @@ def test_the_slim_base_leaves_out_what_only_scripts_need(archive, lock):
 
 
 @pytest.mark.parametrize("arch, source", [("amd64", "ubuntu"), ("arm64", "ubuntu-ports")])
-def test_ubuntu_has_universe_and_ports(archive, lock, key, arch, source):
-    ubuntu = Archive(archive.folder, key, "noble", arch)
+def test_ubuntu_has_universe_and_ports(archive, lock, archive_key, arch, source):
+    ubuntu = Archive(archive.folder, archive_key, "noble", arch)
     ubuntu.add_base()
     ubuntu.add("app", "2", "-security", "universe")
     ubuntu.publish()
@@ -192,14 +186,14 @@ def test_fetches_each_index_once(archive, lock, cudabox, by_hash):
         ("debian:13", "trixie", "20250810T235959Z"),  # the day it was released
     ],
 )
-def test_as_of_reads_the_snapshot_of_that_day(archive, lock, cudabox, key, tmp_path, base, release, stamp):
-    now = Archive(archive.folder, key, release)
+def test_as_of_reads_the_snapshot_of_that_day(archive, lock, cudabox, archive_key, tmp_path, base, release, stamp):
+    now = Archive(archive.folder, archive_key, release)
     now.add_base()
     now.add("app", "2")
     now.publish(date="Mon, 01 Sep 2025 00:00:00 UTC")
     assert lock(base=base, apt=["app"])["app"]["version"] == "2"
     for source in ("debian", "debian-security", "ubuntu"):
-        then = Archive(tmp_path / "snapshots" / source / stamp, key, release)
+        then = Archive(tmp_path / "snapshots" / source / stamp, archive_key, release)
         then.add_base()
         then.add("app", "1")
         then.publish(valid_until="Mon, 27 May 2024 00:00:00 UTC")

@@ -3,25 +3,10 @@
 import re
 import signal
 import subprocess
-import uuid
-
-import pytest
 
 from support.server import Server
-from support.small import SmallBuilds
 from support.stacked import open_tar
 from support.tool import CUDABOX
-
-
-@pytest.fixture
-def build(real_cudabox):
-    return SmallBuilds(real_cudabox)
-
-
-@pytest.fixture
-def fresh():
-    """An environment that no cached step has had."""
-    return {"FRESH": uuid.uuid4().hex}
 
 
 def steps_run(log):
@@ -50,78 +35,78 @@ def check_changes(image):
     assert image["data/edited"].mtime > image["data/agent"].mtime
 
 
-def test_changes_deletions_and_owners_become_layers(build, fresh):
-    image = build("--format", "rootfs", run=CHANGES, env=fresh)
+def test_changes_deletions_and_owners_become_layers(small):
+    image = small("--format", "rootfs", run=CHANGES)
     check_changes(image)
-    assert sorted(open_tar(build.folder / "out/app/rootfs.tar.zst").getnames()) == sorted(image.entries)
+    assert sorted(open_tar(small.folder / "out/app/rootfs.tar.zst").getnames()) == sorted(image.entries)
 
 
-def test_steps_that_would_pass_the_layer_limit_share_one(build):
-    image = build(run=[f"echo {number} >>/count" for number in range(36)] + CHANGES)
+def test_steps_that_would_pass_the_layer_limit_share_one(small):
+    image = small(run=[f"echo {number} >>/count" for number in range(36)] + CHANGES)
     assert len(image.layers) == 40 and image.text("count").split() == [str(number) for number in range(36)]
     check_changes(image)
 
 
-def test_a_step_reruns_only_for_its_inputs(build, fresh):
-    build.write({"src/needs": "1", "src/code": "1"})
+def test_a_step_reruns_only_for_its_inputs(small):
+    small.write({"src/needs": "1", "src/code": "1"})
     steps = [{"sh": "ls >/first; echo edited >needs", "inputs": ["/app/needs"]}, {"sh": "ls >/second"}]
-    keys = {"files": {"/app": "src"}, "workdir": "/app", "run": steps, "env": fresh}
-    image = build(**keys)
+    keys = {"files": {"/app": "src"}, "workdir": "/app", "run": steps}
+    image = small(**keys)
     assert (image.text("first"), image.text("second")) == ("needs\n", "code\nneeds\n")
     assert image.text("app/needs") == "edited\n"
-    build.write({"src/needs": "1"})
-    assert steps_run(build.attempt(**keys, labels={"a": "b"})) == []
-    build.write({"src/code": "2"})
-    assert steps_run(build.attempt(**keys)) == [2]
-    build.write({"src/needs": "2"})
-    assert steps_run(build.attempt(**keys)) == [1, 2]
+    small.write({"src/needs": "1"})
+    assert steps_run(small.attempt(**keys, labels={"a": "b"})) == []
+    small.write({"src/code": "2"})
+    assert steps_run(small.attempt(**keys)) == [2]
+    small.write({"src/needs": "2"})
+    assert steps_run(small.attempt(**keys)) == [1, 2]
     steps[0]["inputs"] = ["/app/typo"]
-    assert "/app/typo" in build.attempt(**keys, status=2)
+    assert "/app/typo" in small.attempt(**keys, status=2)
 
 
-def test_gzip_gives_the_same_image_without_running_again(build, fresh):
-    keys = {"run": ["head -c 9 /dev/urandom >/noise; mkdir -m 700 /empty; rm /bin/tac"], "env": fresh}
-    assert build(**keys).id == build("--compress", "gzip", **keys).id
+def test_gzip_gives_the_same_image_without_running_again(small):
+    keys = {"run": ["head -c 9 /dev/urandom >/noise; mkdir -m 700 /empty; rm /bin/tac"]}
+    assert small(**keys).id == small("--compress", "gzip", **keys).id
 
 
-def test_a_failure_shows_its_output_and_keeps_earlier_steps(build, fresh):
-    log = build.attempt("--quiet", run=["touch /one", "echo no $((6 * 7)) >&2\nfalse\ntrue"], env=fresh, status=1)
+def test_a_failure_shows_its_output_and_keeps_earlier_steps(small):
+    log = small.attempt("--quiet", run=["touch /one", "echo no $((6 * 7)) >&2\nfalse\ntrue"], status=1)
     assert "no 42" in log and "status 1" in log and "step 2" in log
-    assert steps_run(build.attempt(run=["touch /one", "true"], env=fresh)) == [2]
+    assert steps_run(small.attempt(run=["touch /one", "true"])) == [2]
 
 
-def test_a_step_sees_nothing_of_the_user(build, fresh):
-    build.tool.env["PRIVATE_TOKEN"] = "decoy"
-    script = f"env >/seen; cat /proc/[0-9]*/environ >>/seen || true; test ! -e {build.folder}; ls -A /root /home >/homes"
-    image = build(run=[script], env=fresh)
-    assert fresh["FRESH"] in image.text("seen") and "decoy" not in image.text("seen")
+def test_a_step_sees_nothing_of_the_user(small):
+    small.tool.env["PRIVATE_TOKEN"] = "decoy"
+    script = f"env >/seen; cat /proc/[0-9]*/environ >>/seen || true; test ! -e {small.folder}; ls -A /root /home >/homes"
+    image = small(run=[script], env={"OWN": "value"})
+    assert "OWN=value" in image.text("seen") and "decoy" not in image.text("seen")
     assert image.text("homes").split() == ["/home:", "/root:", ".bashrc", ".profile"]
 
 
-def test_a_step_has_the_network_unless_offline(build, fresh):
-    build.attempt()
+def test_a_step_has_the_network_unless_offline(small):
+    small.attempt()
     with Server() as server:
-        keys = {"run": [f"echo >/dev/tcp/{server.host.replace(':', '/')}"], "env": fresh}
-        assert "refused" in build.attempt("--offline", **keys, status=1)
-        build.attempt(**keys)
+        keys = {"run": [f"echo >/dev/tcp/{server.host.replace(':', '/')}"]}
+        assert "refused" in small.attempt("--offline", **keys, status=1)
+        small.attempt(**keys)
 
 
-def test_a_secret_is_lent_and_reaches_neither_image_nor_log(build, fresh):
-    build.write({"src/token": "very-private-text\n", "src/code": ""})
-    keys = {"files": {"/app": "src"}, "env": fresh}
-    image = build("--secret", "key=src/token", run=["cat /run/secrets/key; wc -c </run/secrets/key >/size"], **keys)
+def test_a_secret_is_lent_and_reaches_neither_image_nor_log(small):
+    small.write({"src/token": "very-private-text\n", "src/code": ""})
+    keys = {"files": {"/app": "src"}}
+    image = small("--secret", "key=src/token", run=["cat /run/secrets/key; wc -c </run/secrets/key >/size"], **keys)
     assert image.text("size") == "18\n" and image.below("app") == ["code"] and image.below("run") == []
-    assert "*****" in build.log and "very-private" not in build.log
-    log = build.attempt("--secret", "src/token", run=["echo x $(cat /run/secrets/token) >/.netrc"], **keys, status=2)
+    assert "*****" in small.log and "very-private" not in small.log
+    log = small.attempt("--secret", "src/token", run=["echo x $(cat /run/secrets/token) >/.netrc"], **keys, status=2)
     assert "/.netrc" in log and "very-private" not in log
-    assert "very-private" not in build.attempt("--secret", "key=very-private-text", status=2)
+    assert "very-private" not in small.attempt("--secret", "key=very-private-text", status=2)
 
 
-def test_ctrl_c_ends_a_step(build, fresh):
-    build.attempt()
-    recipe = build.tool.recipe({"toolkit": "12.9", "channels": ["./channel"], "run": ["echo $FRESH; sleep 99"], "env": fresh})
+def test_ctrl_c_ends_a_step(small):
+    small.attempt()
+    recipe = small.recipe(run=["echo $((6 * 7)) sheep; sleep 99"])
     command = [CUDABOX, "build", recipe, "--no-check"]
-    with subprocess.Popen(command, cwd=build.folder, env=build.tool.env, stderr=subprocess.PIPE, text=True) as process:
-        assert any(fresh["FRESH"] in line for line in process.stderr)
+    with subprocess.Popen(command, cwd=small.folder, env=small.tool.env, stderr=subprocess.PIPE, text=True) as process:
+        assert any("42 sheep" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130

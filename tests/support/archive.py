@@ -3,16 +3,32 @@
 import hashlib
 import json
 import lzma
-import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from email.utils import formatdate
 from pathlib import Path
 
+from support.channel import File, tar_bytes
 from support.tool import PROJECT
 
 TABLE = json.loads((PROJECT / "images/apt.json").read_text())
+
+
+def deb_bytes(fields, files):
+    """`files` maps paths to text, bytes or a File. Those under DEBIAN/ are maintainer scripts."""
+    files = {path: file if isinstance(file, File) else File(file) for path, file in files.items()}
+    data = {f"./{path}": file for path, file in files.items() if not path.startswith("DEBIAN/")}
+    control = {path.replace("DEBIAN", "."): file for path, file in files.items() if path.startswith("DEBIAN/")}
+    control["./control"] = File(paragraph({"Maintainer": "none", "Description": "a stand-in"} | fields))
+    out = b"!<arch>\n"
+    for name, content in ("debian-binary", b"2.0\n"), ("control.tar", tar_bytes(control)), ("data.tar", tar_bytes(data)):
+        out += f"{name:16}{0:<12}{0:<6}{0:<6}{100644:<8}{len(content):<10}`\n".encode() + content
+    return out
+
+
+def paragraph(fields):
+    return "".join(f"{key.replace('_', '-').title()}: {value}\n" for key, value in fields.items())
 
 
 class Signer:
@@ -42,28 +58,30 @@ class Archive:
         self.folder, self.signer, self.release, self.arch = Path(folder), signer, release, arch
         self.suites = {"": [], "-updates": [], "-security": []}
 
-    def add(self, name, version="1", suite="", component="main", **fields):
-        """A record with no file behind it, which is enough for locking."""
-        record = {"Package": name, "Version": version, "Architecture": self.arch}
-        record |= {"Filename": f"pool/{name}_{version}.deb", "Size": 1}
-        record |= {"SHA256": hashlib.sha256(f"{name} {version}".encode()).hexdigest()}
-        record |= {key.replace("_", "-").title(): value for key, value in fields.items()}
-        self.suites[suite].append((component, record))
+    def add(self, name, version="1", suite="", component="main", files=None, **fields):
+        """`fields` go into the record: depends, provides, essential... Returns the package's path."""
+        fields = {"Package": name, "Version": version, "Architecture": self.arch, **fields}
+        return self.add_bytes(deb_bytes(fields, files or {}), fields, suite, component)
 
-    def add_base(self):
+    def add_bytes(self, data, fields, suite="", component="main"):
+        name = f"pool/{self.release}/{fields['Package']}_{fields['Version']}_{self.arch}.deb"
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.folder / name).write_bytes(data)
+        record = fields | {"Filename": name, "Size": len(data), "SHA256": hashlib.sha256(data).hexdigest()}
+        self.suites[suite].append((component, record))
+        return self.folder / name
+
+    def add_base(self, **files):
+        """Every package that a base asks for, empty unless `files` has its name."""
         names = TABLE["full"]["packages"] + TABLE["full"]["compiler"] + TABLE["slim"]["packages"]
-        for name in {*names, *TABLE["releases"][self.release].get("packages", [])}:
-            self.add(name)
+        for name in sorted({*names, *TABLE["releases"][self.release].get("packages", [])}):
+            self.add(name, files=files.get(name))
 
     def add_file(self, deb):
         """A real package."""
         control = subprocess.run(["dpkg-deb", "--field", deb], capture_output=True, text=True, check=True).stdout
         fields = dict(line.split(": ", 1) for line in control.splitlines() if ": " in line and line[0] != " ")
-        path = self.folder / f"pool/{fields['Package']}.deb"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(deb, path)
-        fields |= {"Filename": f"pool/{path.name}", "Size": path.stat().st_size}
-        self.suites[""].append(("main", fields | {"SHA256": hashlib.sha256(path.read_bytes()).hexdigest()}))
+        return self.add_bytes(Path(deb).read_bytes(), fields)
 
     def remove(self, name):
         for records in self.suites.values():
@@ -74,7 +92,7 @@ class Archive:
 
     def write_index(self, suite, component, by_hash):
         records = [record for where, record in self.suites[suite] if where == component]
-        text = "\n".join("".join(f"{key}: {value}\n" for key, value in record.items()) for record in records)
+        text = "\n".join(map(paragraph, records))
         data, name = lzma.compress(text.encode(), preset=0), f"{component}/binary-{self.arch}/Packages.xz"
         digest, path = hashlib.sha256(data).hexdigest(), self.release_file(suite).parent / name
         path = path.parent / "by-hash/SHA256" / digest if by_hash else path
@@ -84,9 +102,8 @@ class Archive:
 
     def publish(self, by_hash=True, **fields):
         for suite in self.suites:
-            header = {"Suite": self.release + suite, "Date": formatdate(1716163200, usegmt=True)}
-            header |= {"Acquire-By-Hash": "yes"} | {key.replace("_", "-").title(): v for key, v in fields.items()}
-            text = "".join(f"{key}: {value}\n" for key, value in header.items()) + "SHA256:\n"
+            header = {"suite": self.release + suite, "date": formatdate(1716163200, usegmt=True)}
+            text = paragraph(header | {"acquire_by_hash": "yes"} | fields) + "SHA256:\n"
             text += "".join(self.write_index(suite, component, by_hash) for component in ("main", "universe"))
             self.release_file(suite).write_bytes(self.signer.gpg("--clearsign", text=text.encode()))
 

@@ -96,12 +96,13 @@ static bool link_entries(const struct job *job, int folder, const char *const *c
     for (size_t i = 0; i < piece->entries.len; i++) {
         const struct piece_entry *entry = &piece->entries.items[i];
         const char *path = wanted_at(job, i), *copy = copies[entry->original];
-        if (!path || (folder == job->to->fd && text_equal(path, copy)))
+        if (!path)
             continue;
         const struct tar_entry *file = &piece->entries.items[entry->original].header;
         if (file->type == TAR_SYMLINK && !write_symlink(job->to->fd, path, file, err))
             return false;
-        if (file->type == TAR_FILE && !link_file(folder, copy, job->to->fd, path, file, err))
+        bool is_in_place = folder == job->to->fd && text_equal(path, copy);
+        if (file->type == TAR_FILE && !is_in_place && !link_file(folder, copy, job->to->fd, path, file, err))
             return false;
     }
     return interrupt_check(err);

@@ -65,13 +65,12 @@ static bool obtain_from(struct batch *batch, struct download *download, const ch
 
 /* Someone who chose a mirror may be behind an air gap, so the snapshot service is then used only if it is
  * chosen too. */
-static bool may_use_snapshot(struct fetcher *fetcher, const struct download *download)
+static bool may_use_snapshot(struct fetcher *fetcher, const struct download *download, const char *service)
 {
     scoped_error struct error unknown = {0};
     struct mirror archive, snapshot;
-    return download->snapshot && text_starts_with(download->source, "debian") &&
-           mirror_find_chosen(fetcher->mirrors, download->source, &archive, &unknown) &&
-           mirror_find_chosen(fetcher->mirrors, "debian-snapshot", &snapshot, &unknown) &&
+    return mirror_find_chosen(fetcher->mirrors, download->source, &archive, &unknown) &&
+           mirror_find_chosen(fetcher->mirrors, service, &snapshot, &unknown) &&
            (snapshot.address || !archive.address);
 }
 
@@ -82,12 +81,14 @@ static bool obtain(struct batch *batch, struct download *download, struct error 
     if (cache_verify(ctx->cache, download->file, &download->sha256) ||
         obtain_from(batch, download, download->source, download->path, err))
         return true;
-    if (err->kind != ERROR_NOT_FOUND || !may_use_snapshot(batch->fetcher, download))
+    if (err->kind != ERROR_NOT_FOUND || !download->snapshot)
+        return false;
+    struct snapshot_place place = mirror_snapshot(ctx->arena, download->source, download->snapshot);
+    if (!may_use_snapshot(batch->fetcher, download, place.source))
         return false;
     scoped_error struct error second = {0};
-    const char *path =
-        arena_printf(ctx->arena, "%s/%s/%s", download->source, download->snapshot, download->path);
-    if (obtain_from(batch, download, "debian-snapshot", path, &second))
+    if (obtain_from(batch, download, place.source, path_join(ctx->arena, place.folder, download->path),
+                    &second))
         return error_catch(err, ERROR_NOT_FOUND);
     if (second.kind == ERROR_HOST || second.kind == ERROR_INTERRUPTED || ctx->offline)
         return error_move(err, &second);

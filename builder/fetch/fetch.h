@@ -19,7 +19,7 @@ struct download {
     uint64_t size;    /* 0 if unknown */
     void *owner;      /* the caller's */
     const char *file; /* set on arrival: where the verified bytes are */
-    /* For Debian's archives, which drop old packages: a time such as "20250520T000000Z" when the snapshot
+    /* For apt's archives, which drop old packages: a time such as "20250520T000000Z" when the snapshot
      * service had the file. May be NULL. */
     const char *snapshot;
 };

@@ -22,6 +22,7 @@ static const struct known_source {
     {"debian-snapshot", CLIENT_FAMILIES, "https://snapshot.debian.org/archive"},
     {"ubuntu", CLIENT_APT, "https://archive.ubuntu.com/ubuntu"},
     {"ubuntu-ports", CLIENT_APT, "https://ports.ubuntu.com/ubuntu-ports"},
+    {"ubuntu-snapshot", CLIENT_FAMILIES, "https://snapshot.ubuntu.com"},
     {"pypi", CLIENT_PIP, "https://pypi.python.org/simple"},
     {"nvidia-redist", CLIENT_FAMILIES, "https://developer.download.nvidia.com/compute"},
 };
@@ -246,6 +247,14 @@ static bool find_by_default(struct mirrors *mirrors, const char *source, struct 
     }
     settle(mirrors, known->address, "", "built-in", out);
     return true;
+}
+
+struct snapshot_place mirror_snapshot(struct arena *arena, const char *source, const char *time)
+{
+    /* Ubuntu's service keeps the ports in its main archive. */
+    if (text_starts_with(source, "ubuntu"))
+        return (struct snapshot_place){"ubuntu-snapshot", path_join(arena, "ubuntu", time)};
+    return (struct snapshot_place){"debian-snapshot", path_join(arena, source, time)};
 }
 
 const char *mirror_public(const char *source)

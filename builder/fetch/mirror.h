@@ -1,6 +1,7 @@
 /* Where a source is on this host. Locks name sources, so that one lock works behind any mirror:
  *
- *   conda:CHANNEL, debian, debian-security, debian-snapshot, ubuntu, ubuntu-ports, pypi, nvidia-redist
+ *   conda:CHANNEL, debian, debian-security, debian-snapshot, ubuntu, ubuntu-ports, ubuntu-snapshot, pypi,
+ *   nvidia-redist
  *   conda:PLACE, pypi:PLACE, or PLACE alone: a scrubbed URL, or a path that is relative to the recipe
  *
  * A name's address comes from CUDABOX_MIRROR_*, cudabox's config file, the host's own package client or a
@@ -30,6 +31,13 @@ bool mirror_find(struct mirrors *mirrors, const char *source, struct mirror *out
 /* The same, but only if the user has said where the source is, so no client is asked. Otherwise
  * `out->address` is NULL. */
 bool mirror_find_chosen(struct mirrors *mirrors, const char *source, struct mirror *out, struct error *err);
+
+struct snapshot_place {
+    const char *source, *folder;
+};
+
+/* Where the distribution's snapshot service has one of its archives as it was at `time`. */
+struct snapshot_place mirror_snapshot(struct arena *arena, const char *source, const char *time);
 
 /* A name's built-in address, which is the same on every host. NULL if it has none. */
 const char *mirror_public(const char *source);

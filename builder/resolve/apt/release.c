@@ -136,8 +136,9 @@ bool apt_release_load(struct context *ctx, struct fetcher *fetcher, const struct
     struct arena *arena = ctx->arena;
     *out = (struct apt_release){suite->source, arena_printf(arena, "dists/%s", suite->name)};
     if (suite->as_of) {
-        out->source = arena_printf(arena, "%s-snapshot", suite->distribution);
-        out->folder = arena_printf(arena, "%s/%s/%s", suite->source, suite->as_of, out->folder);
+        struct snapshot_place place = mirror_snapshot(arena, suite->source, suite->as_of);
+        out->source = place.source;
+        out->folder = path_join(arena, place.folder, out->folder);
     }
     const char *path = path_join(arena, out->folder, "InRelease");
     struct index_file index;

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "image/image.h"
+#include "resolve/debian.h"
 
 #include <string.h>
 
@@ -75,12 +76,14 @@ static void link_if_present(struct farm *farm, const char *from, const char *fol
         add_link(farm, folder, name, target);
 }
 
-/* conda's compiler and binutils are named like x86_64-conda-linux-gnu-gcc. A distribution's own come first.
- */
-static void link_compiler(struct farm *farm)
+/* conda's compiler and binutils are named like x86_64-conda-linux-gnu-gcc. A distribution's own come first,
+ * unless nvcc cannot use them. */
+static void link_compiler(struct farm *farm, const struct target *target)
 {
+    bool serves_nvcc = strv_contains(&target->components, "nvcc") &&
+                       !debian_has_compiler(catalog_load(farm->arena), target);
     struct nodes programs = conda_folder(farm, "bin");
-    if (tree_find(farm->tree, "usr/bin/gcc"))
+    if (tree_find(farm->tree, "usr/bin/gcc") && !serves_nvcc)
         return;
     vec_each(program, &programs) {
         const char *name = path_name((*program)->path), *triple_end = strstr(name, "-linux-gnu-");
@@ -122,5 +125,5 @@ void toolkit_link(const struct tree *tree, const struct target *target, struct d
         add_link(&farm, root, "extras/CUPTI/include", include);
         add_link(&farm, root, "extras/CUPTI/lib64", lib);
     }
-    link_compiler(&farm);
+    link_compiler(&farm, target);
 }

@@ -21,7 +21,8 @@ bool debian_has_compiler(const struct catalog *catalog, const struct target *tar
     const struct base_release *base = catalog_base(catalog, target->base);
     const struct toolkit_release *toolkit = catalog_toolkit(catalog, target->toolkit);
     return base && toolkit && !text_equal(base->name, "slim") && strv_contains(&target->components, "nvcc") &&
-           version_compare(base->gcc, toolkit->gcc) <= 0;
+           version_compare(base->gcc, toolkit->gcc) <= 0 &&
+           (!toolkit->glibc_below || version_compare(base->glibc, toolkit->glibc_below) < 0);
 }
 
 /* The last second of a day such as "2024-05-20". */

@@ -17,5 +17,5 @@ lint-tidy:
 
 lint-cppcheck:
 	@echo $(filter-out tests/%,$(LINT_UNITS)) | xargs -r cppcheck --quiet -j $(CORES) --error-exitcode=1 --std=c11 \
-	    --enable=warning,performance,portability --inline-suppr --library=gnu,posix -I builder $(LINT_DEFINES) \
+	    --enable=warning,performance,portability --inline-suppr --library=gnu -I builder $(LINT_DEFINES) \
 	    -D__auto_type=auto

@@ -26,7 +26,8 @@ static json_t *describe_engines(struct arena *arena)
 static json_t *describe_toolkits(struct arena *arena, const struct host *host)
 {
     struct strv full = {0}, compatible = {0};
-    vec_each(release, &catalog_load(arena)->toolkits) {
+    const struct catalog *catalog = catalog_load(arena);
+    vec_each(release, &catalog->toolkits) {
         bool runs = host->driver && driver_meets(host->driver, release->floor);
         vec_each(gpu, &host->gpus)
             runs = runs && (!gpu->capability || toolkit_covers(release, gpu->capability));

@@ -7,6 +7,8 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -71,28 +73,56 @@ static bool read_back(struct arena *arena, int fd, struct bytes *out, struct err
     return true;
 }
 
-/* The streams are files in memory, so no pipe can fill up and stall either side. */
-bool process_capture(struct arena *arena, const struct process *process, struct bytes input,
-                     struct process_result *out, struct error *err)
+static bool has_no_reader(int pipe)
 {
-    scoped_fd int in = memfd_create("stdin", MFD_CLOEXEC);
-    scoped_fd int output = memfd_create("stdout", MFD_CLOEXEC);
-    scoped_fd int errors = memfd_create("stderr", MFD_CLOEXEC);
-    if (in < 0 || output < 0 || errors < 0 ||
-        (input.len && pwrite(in, input.data, input.len, 0) != (ssize_t)input.len))
-        return error_errno(err, errno, "cannot run `%s`", process->argv[0]);
+    struct pollfd end = {pipe};
+    return poll(&end, 1, 0) > 0;
+}
 
+/* It prints into files in memory, so no pipe can fill up and stall both sides. */
+bool process_feed(struct arena *arena, const struct process *process,
+                  bool (*feed)(void *argument, struct writer *input, struct error *err), void *argument,
+                  struct process_result *out, struct error *err)
+{
+    scoped_fd int output = memfd_create("stdout", MFD_CLOEXEC), errors = memfd_create("stderr", MFD_CLOEXEC);
+    int ends[2];
+    if (output < 0 || errors < 0 || pipe2(ends, O_CLOEXEC) != 0)
+        return error_errno(err, errno, "cannot run `%s`", process->argv[0]);
+    scoped_fd int far = ends[0], near = ends[1];
+    fcntl(near, F_SETPIPE_SZ, MIB);
+    struct process connected = *process;
+    connected.input = far;
+    connected.output = output;
+    connected.errors = errors;
     pid_t pid;
-    if (!process_start(&(struct process){process->argv, process->env, process->folder, in, output, errors},
-                       &pid, err))
+    if (!process_start(&connected, &pid, err))
         return false;
+    fd_release(&far);
+
+    scoped_writer struct writer *input = writer_to_fd(near, process->argv[0]);
+    bool fed = feed(argument, input, err) || (has_no_reader(near) && error_catch(err, ERROR_HOST));
+    if (!fed) /* or it would take what it has for the whole */
+        kill(pid, SIGTERM);
+    fd_release(&near);
     out->status = process_wait(pid);
     struct bytes messages;
-    if (!interrupt_check(err) || !read_back(arena, output, &out->output, err) ||
+    if (!fed || !interrupt_check(err) || !read_back(arena, output, &out->output, err) ||
         !read_back(arena, errors, &messages, err))
         return false;
     out->errors = text_trim(arena, (const char *)messages.data);
     return true;
+}
+
+static bool feed_bytes(void *argument, struct writer *input, struct error *err)
+{
+    const struct bytes *bytes = argument;
+    return writer_write(input, bytes->data, bytes->len, err);
+}
+
+bool process_capture(struct arena *arena, const struct process *process, struct bytes input,
+                     struct process_result *out, struct error *err)
+{
+    return process_feed(arena, process, feed_bytes, &input, out, err);
 }
 
 bool process_run(struct arena *arena, const struct process *process, const char **output, struct error *err)

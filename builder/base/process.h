@@ -1,7 +1,7 @@
 /* Other programs, started from an argument list and never through a shell. */
 #pragma once
 
-#include "base/error.h"
+#include "base/stream.h"
 
 #include <sys/types.h>
 
@@ -29,5 +29,10 @@ struct process_result {
 /* Runs it with `input` on stdin and collects what it prints. A non-zero status is not an error. */
 bool process_capture(struct arena *arena, const struct process *process, struct bytes input,
                      struct process_result *out, struct error *err);
+/* The same, with what `feed` writes on stdin. A program that stops reading is no error: its status tells why.
+ */
+bool process_feed(struct arena *arena, const struct process *process,
+                  bool (*feed)(void *argument, struct writer *input, struct error *err), void *argument,
+                  struct process_result *out, struct error *err);
 /* The same with no input, but a non-zero status is an error that quotes its stderr. `output` may be NULL. */
 bool process_run(struct arena *arena, const struct process *process, const char **output, struct error *err);

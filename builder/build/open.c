@@ -4,6 +4,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "build/build.h"
+#include "fetch/reference.h"
+#include "image/pull.h"
 
 static const char *reported(struct arena *arena, const char *folder, const char *key)
 {
@@ -53,6 +55,8 @@ bool open_image(struct context *ctx, const char *argument, struct image *out, st
     const char *layout = text_after(argument, "oci:");
     if (layout)
         return image_read_layout(ctx, layout, HOST_ARCH, out, err);
+    if (text_starts_with(argument, REFERENCE_SCHEME))
+        return image_pull(ctx, fetch_open(ctx, NULL), argument, HOST_ARCH, out, err);
     if (file_exists(path_join(ctx->arena, argument, ".")))
         return open_folder(ctx, argument, out, err);
     if (file_exists(argument))

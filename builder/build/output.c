@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "image/docker.h"
 #include "image/rootfs.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ struct format {
 static const struct format formats[] = {
     {"oci", LAYOUT},
     {"rootfs", "rootfs.tar.zst", "rootfs.tar.gz", rootfs_write},
+    {"docker", "image.tar", NULL, docker_archive_write},
 };
 
 bool output_parse_formats(struct arena *arena, const struct strv *lists, struct strv *out, struct error *err)
@@ -82,14 +84,23 @@ static struct sha256 receipt_key(const struct delivery *self, const char *file)
                      file, stamp ? stamp : "missing");
 }
 
+static bool is_current(const struct delivery *self, const char *file)
+{
+    struct sha256 receipt = receipt_key(self, file);
+    return cache_touch(cache_path(self->ctx->cache, "receipts", receipt.hex));
+}
+
+static const char *file_of(const struct format *format, enum codec codec)
+{
+    return codec == CODEC_GZIP && format->gzip_file ? format->gzip_file : format->file;
+}
+
 static bool stage(struct delivery *self, const struct format *format, struct error *err)
 {
     struct arena *arena = self->ctx->arena;
-    const char *file =
-        self->order->codec == CODEC_GZIP && format->gzip_file ? format->gzip_file : format->file;
+    const char *file = file_of(format, self->order->codec);
     vec_push(arena, &self->files, file);
-    struct sha256 receipt = receipt_key(self, file);
-    if (!format->write || cache_touch(cache_path(self->ctx->cache, "receipts", receipt.hex)))
+    if (!format->write || is_current(self, file))
         return true;
     vec_push(arena, &self->staged, file);
     return format->write(self->ctx, self->image, self->order->codec, path_join(arena, self->staging, file),
@@ -179,4 +190,22 @@ bool output_write(struct context *ctx, const struct output_order *order, const s
     scoped_error struct error left_for_next_build = {0};
     folder_remove(self.staging, &left_for_next_build);
     return delivered;
+}
+
+bool output_obtain(struct context *ctx, const struct image *image, const char *name, const char **path,
+                   struct error *err)
+{
+    const struct format *format = formats;
+    while (format != formats + ARRAY_LEN(formats) && !(format->write && text_equal(format->name, name)))
+        format++;
+    if (format == formats + ARRAY_LEN(formats))
+        return error_set(err, ERROR_USAGE, "the format `%s` is not one file", name);
+    bool is_gzip = image->layers.len && image->layers.items[image->layers.len - 1].codec == CODEC_GZIP;
+    struct output_order order = {image->folder, .codec = is_gzip ? CODEC_GZIP : CODEC_ZSTD};
+    const char *file = file_of(format, order.codec);
+    bool is_built = order.folder && is_current(&(struct delivery){ctx, &order, image}, file);
+    if (!is_built && !cache_scratch(ctx->cache, ctx->arena, &order.folder, err))
+        return false;
+    *path = path_join(ctx->arena, order.folder, file);
+    return is_built || format->write(ctx, image, order.codec, *path, err);
 }

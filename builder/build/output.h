@@ -19,3 +19,8 @@ bool output_check(struct arena *arena, const struct output_order *order, struct 
  * another image are removed, so that the folder never mixes two. */
 bool output_write(struct context *ctx, const struct output_order *order, const struct image *image,
                   json_t *report, struct error *err);
+
+/* The image as the file of the format `name`: the one in its output folder if that is up to date, or else a
+ * new one that lasts as long as the context. */
+bool output_obtain(struct context *ctx, const struct image *image, const char *name, const char **path,
+                   struct error *err);

@@ -29,7 +29,8 @@ static bool run_container(struct context *ctx, const struct launch *launch, stru
                           struct error *err)
 {
     struct arena *arena = ctx->arena;
-    if (!store_load(ctx, argv->items[0], launch->image, err))
+    struct stored stored;
+    if (!store_load(ctx, argv->items[0], launch->image, &stored, err))
         return false;
     strv_add(arena, argv, "--rm", "--interactive", "--pull=never", "--pid=host", "--ipc=host",
              "--network=host", "--security-opt=label=disable", "--workdir", launch->folder);
@@ -42,7 +43,7 @@ static bool run_container(struct context *ctx, const struct launch *launch, stru
     add_environment(arena, launch, argv);
     vec_each(mount, &launch->mounts)
         strv_add(arena, argv, "--mount", mount_option(arena, mount));
-    strv_add(arena, argv, "--entrypoint=", arena_printf(arena, "sha256:%s", launch->image->id.hex));
+    strv_add(arena, argv, "--entrypoint=", stored.id);
     strv_add_array(arena, argv, launch->argv.items);
     return launch_through(arena, launch, argv, NULL, status, err);
 }

@@ -3,5 +3,11 @@
 
 #include "image/image.h"
 
-/* Makes sure that `program`, "podman" or "docker", has the image under its ID. */
-bool store_load(struct context *ctx, const char *program, const struct image *image, struct error *err);
+struct stored {
+    const char *id; /* the store's own: Docker's containerd store goes by the manifest's digest */
+    bool is_new;
+};
+
+/* Makes sure that `program`, "podman" or "docker", has the image. */
+bool store_load(struct context *ctx, const char *program, const struct image *image, struct stored *out,
+                struct error *err);

@@ -29,6 +29,7 @@ struct fetcher *fetch_open(struct context *ctx, const struct recipe *recipe)
 {
     struct fetcher *fetcher = arena_make(ctx->arena, struct fetcher);
     *fetcher = (struct fetcher){ctx, mirrors_open(ctx, recipe), http_open(ctx)};
+    pthread_mutex_init(&fetcher->mutex, NULL);
     return fetcher;
 }
 
@@ -93,6 +94,14 @@ static bool obtain(struct batch *batch, struct download *download, struct error 
     if (second.kind == ERROR_HOST || second.kind == ERROR_INTERRUPTED || ctx->offline)
         return error_move(err, &second);
     return error_set(err, ERROR_NOT_FOUND, "%s, and %s", err->cause, second.cause);
+}
+
+bool fetch_one(struct fetcher *fetcher, struct download *download, struct error *err)
+{
+    struct batch batch = {fetcher, .progress = {.verb = "Fetching", .total = download->size}};
+    bool done = cache_hold(fetcher->ctx->cache, err) && obtain(&batch, download, err);
+    ui_progress_end(fetcher->ctx->ui);
+    return done || error_context(err, "fetching `%s` from `%s`", download->path, download->source);
 }
 
 static bool is_about_one_file(const struct error *fault)

@@ -29,6 +29,9 @@ struct download {
 bool fetch_all(struct fetcher *fetcher, struct download *downloads, size_t count,
                bool (*process)(struct download *download, struct error *err), struct error *err);
 
+/* One file, in this thread. */
+bool fetch_one(struct fetcher *fetcher, struct download *download, struct error *err);
+
 struct index_file {
     const char *file;
     struct sha256 version; /* changes whenever the content does: a key for what is derived from it */

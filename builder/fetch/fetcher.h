@@ -2,12 +2,16 @@
 #pragma once
 
 #include "fetch/fetch.h"
-#include "fetch/http.h"
+#include "fetch/registry.h"
+
+#include <pthread.h>
 
 struct fetcher {
     struct context *ctx;
     struct mirrors *mirrors;
     struct http *http;
+    pthread_mutex_t mutex;
+    struct map registries; /* source → struct registry */
 };
 
 /* Where one file is. */

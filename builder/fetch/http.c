@@ -38,6 +38,7 @@ struct exchange {
     const struct http_request *request;
     struct http_response *response;
     struct error *err; /* set by a callback that stops the transfer */
+    const char *authorization;
     CURL *curl;
     struct buf body;
     size_t header_bytes;
@@ -185,7 +186,7 @@ static void set_connection(CURL *curl, const struct http_request *request)
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_REDIR_PROTOCOLS_STR,
                      text_starts_with(request->url, "https:") ? "https" : "http,https");
-    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, (long)!request->is_private);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
@@ -287,6 +288,9 @@ static bool perform(struct exchange *exchange, struct error *err)
     struct curl_slist *headers = NULL;
     vec_each(header, &request->headers)
         headers = memory_check(curl_slist_append(headers, *header));
+    if (exchange->authorization)
+        headers = memory_check(curl_slist_append(
+            headers, arena_printf(exchange->arena, "Authorization: %s", exchange->authorization)));
     if (request->skip)
         curl_easy_setopt(curl, CURLOPT_RANGE,
                          arena_printf(exchange->arena, "%ju-", (uintmax_t)request->skip));
@@ -310,8 +314,8 @@ static bool perform(struct exchange *exchange, struct error *err)
     return code == CURLE_OK || explain_fault(exchange, code, detail, err);
 }
 
-bool http_try(struct http *http, struct arena *arena, const struct http_request *request,
-              struct http_response *out, struct error *err)
+static bool try_as(struct http *http, struct arena *arena, const struct http_request *request,
+                   const char *authorization, struct http_response *out, struct error *err)
 {
     *out = (struct http_response){0};
     if (http->ctx->offline) {
@@ -324,11 +328,25 @@ bool http_try(struct http *http, struct arena *arena, const struct http_request 
         (request->body_file && !file_open(request->body_file, &upload, err)))
         return false;
     scoped_error struct error stopped = {0};
-    struct exchange exchange = {http, arena, request, out, &stopped, borrow_handle(http), .upload = upload};
+    struct exchange exchange = {
+        http, arena, request, out, &stopped, authorization, borrow_handle(http), .upload = upload};
     bool done = perform(&exchange, err);
     return_handle(http, exchange.curl);
     buf_release(&exchange.body);
     return done;
+}
+
+bool http_try(struct http *http, struct arena *arena, const struct http_request *request,
+              struct http_response *out, struct error *err)
+{
+    struct http_login *login = request->login;
+    const char *first = login ? login->current(login) : NULL;
+    if (!try_as(http, arena, request, first, out, err))
+        return false;
+    if (!login || out->status != 401)
+        return true;
+    return login->renew(login, first, out, err) &&
+           (login->current(login) == first || try_as(http, arena, request, login->current(login), out, err));
 }
 
 static double pause_seconds(const struct http_response *response, unsigned failures)
@@ -391,6 +409,8 @@ bool http_expect_success(const struct http_request *request, const struct http_r
     long status = response->status;
     if (status / 100 == 2)
         return true;
+    if (request->login)
+        return request->login->explain(request->login, response, err);
     scoped_arena struct arena *arena = arena_new();
     error_set(err, status == 404 || status == 410 ? ERROR_NOT_FOUND : ERROR_NETWORK,
               "%s answers with HTTP status %ld", shown_url(arena, request->url), status);

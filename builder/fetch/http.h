@@ -35,11 +35,24 @@ struct http_response {
     bool transient;     /* the failure or status may be gone at another try */
 };
 
+/* For servers that say how to log in when they refuse a request. */
+struct http_login {
+    /* The value of the Authorization header, or NULL. It lasts, and is another pointer once it is renewed. */
+    const char *(*current)(struct http_login *self);
+    /* After a 401 to `refused`. The request is then made once more, if `current` has changed. */
+    bool (*renew)(struct http_login *self, const char *refused, const struct http_response *response,
+                  struct error *err);
+    /* Fills `err` for a status that is not 2xx. */
+    bool (*explain)(struct http_login *self, const struct http_response *response, struct error *err);
+};
+
 struct http_request {
     const char *method; /* NULL for GET */
     const char *url;
-    struct strv headers; /* "Name: value". Authorization does not follow a redirect to another host */
-    bool compressible;   /* let the server compress the transfer */
+    struct strv headers;      /* "Name: value". Authorization does not follow a redirect to another host */
+    struct http_login *login; /* may be NULL */
+    bool is_private;          /* the body is a secret, so no redirect is followed */
+    bool compressible;        /* let the server compress the transfer */
 
     struct bytes body;     /* for POST, PUT and PATCH: these bytes, */
     const char *body_file; /* or this file's */

@@ -61,11 +61,35 @@ static bool follow_project_page(struct fetcher *fetcher, struct arena *arena, co
     return *url || error_set(err, ERROR_NOT_FOUND, "%s does not list it", url_scrub(arena, request.url));
 }
 
+static bool locate_in_registry(struct fetcher *fetcher, struct arena *arena, const char *source,
+                               const char *path, struct http_request *out, struct error *err)
+{
+    struct context *ctx = fetcher->ctx;
+    struct reference reference;
+    if (!reference_parse(ctx->arena, source, &reference, err))
+        return false;
+    pthread_mutex_lock(&fetcher->mutex);
+    struct registry *registry = map_get(&fetcher->registries, source);
+    bool is_open = registry || registry_open(ctx, fetcher->http, &reference, "pull", NULL, &registry, err);
+    if (is_open)
+        map_put(ctx->arena, &fetcher->registries, arena_strdup(ctx->arena, source), registry);
+    pthread_mutex_unlock(&fetcher->mutex);
+    if (!is_open)
+        return false;
+    struct sha256 blob;
+    if (sha256_parse(text_after(path, "blobs/sha256:"), &blob))
+        registry_remember_blob(ctx, &reference, &blob);
+    *out = registry_request(registry, arena, NULL, url_encode(arena, path, "/:"));
+    return true;
+}
+
 bool fetcher_locate(struct fetcher *fetcher, struct arena *arena, const char *source, const char *path,
                     struct location *out, struct error *err)
 {
     struct mirror mirror;
     *out = (struct location){0};
+    if (text_starts_with(source, REFERENCE_SCHEME))
+        return locate_in_registry(fetcher, arena, source, path, &out->request, err);
     if (!mirror_find(fetcher->mirrors, source, &mirror, err))
         return false;
     bool in_python_index = (text_equal(source, "pypi") || text_starts_with(source, "pypi:")) &&

@@ -23,6 +23,21 @@ json_t *image_descriptor(const char *media_type, const struct sha256 *digest, ui
                      (json_int_t)size);
 }
 
+json_t *image_index(json_t *descriptors)
+{
+    return json_pack("{s:i, s:s, s:o}", "schemaVersion", 2, "mediaType", OCI_TYPE "index.v1+json",
+                     "manifests", descriptors);
+}
+
+json_t *image_index_entry(const struct image *image, const char *tag)
+{
+    json_t *descriptor = image_descriptor(image->manifest_type, &image->digest, image->manifest.len);
+    json_object_update_new(descriptor,
+                           json_pack("{s:{s:s, s:s}, s:{s:s*}}", "platform", "architecture", image->arch,
+                                     "os", "linux", "annotations", IMAGE_TAG_ANNOTATION, tag));
+    return descriptor;
+}
+
 static json_t *strings_or_nothing(const struct strv *strings)
 {
     return strings->len ? json_from_strv(strings) : NULL;

@@ -34,6 +34,9 @@ struct image {
 #define IMAGE_LOCK "usr/share/cudabox/lock.json"
 #define IMAGE_SUITE "usr/local/bin/cudabox-check"
 
+#define IMAGE_TAG_ANNOTATION "org.opencontainers.image.ref.name"
+#define IMAGE_LAYOUT_MARKER "{\"imageLayoutVersion\": \"1.0.0\"}\n"
+
 /* Writes `config`, `manifest` and their digests from the other fields. */
 void image_seal(struct arena *arena, struct image *image);
 /* The reverse, for a manifest and the config that it names. Leaves each layer's `file` to the caller. */
@@ -43,6 +46,10 @@ bool image_parse(struct arena *arena, struct bytes manifest, struct bytes config
 const json_t *image_pick_platform(const json_t *index, const char *arch);
 /* A new reference. */
 json_t *image_descriptor(const char *media_type, const struct sha256 *digest, uint64_t size);
+/* A new index, which takes over the array `descriptors`. */
+json_t *image_index(json_t *descriptors);
+/* A new descriptor of the image, for an index. `tag` may be NULL. */
+json_t *image_index_entry(const struct image *image, const char *tag);
 /* The hex part of a descriptor's "digest". */
 bool image_descriptor_digest(const json_t *descriptor, struct sha256 *out, struct error *err);
 

@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#define TAG_ANNOTATION "org.opencontainers.image.ref.name"
 #define OUR_ANNOTATION "cudabox.version"
 
 enum {
@@ -22,13 +21,9 @@ static const char *blob_path(struct arena *arena, const char *folder, const stru
 
 static json_t *make_index(const struct image *image)
 {
-    json_t *descriptor = image_descriptor(image->manifest_type, &image->digest, image->manifest.len);
-    json_object_set_new(descriptor, "platform",
-                        json_pack("{s:s, s:s}", "architecture", image->arch, "os", "linux"));
-    json_object_set_new(descriptor, "annotations",
-                        json_pack("{s:s, s:s}", TAG_ANNOTATION, "latest", OUR_ANNOTATION, CUDABOX_VERSION));
-    return json_pack("{s:i, s:s, s:[o]}", "schemaVersion", 2, "mediaType",
-                     "application/vnd.oci.image.index.v1+json", "manifests", descriptor);
+    json_t *entry = image_index_entry(image, "latest");
+    json_object_set_new(json_object_get(entry, "annotations"), OUR_ANNOTATION, json_string(CUDABOX_VERSION));
+    return image_index(json_pack("[o]", entry));
 }
 
 bool image_layout_is_ours(const char *folder)
@@ -75,9 +70,8 @@ bool image_write_layout(struct context *ctx, const struct image *image, const ch
     vec_each(layer, &image->layers)
         if (!place_layer(ctx, layer, folder, err))
             return false;
-    json_auto_t *marker = json_pack("{s:s}", "imageLayoutVersion", "1.0.0");
     json_auto_t *index = make_index(image);
-    return json_write_file(path_join(arena, folder, "oci-layout"), marker, err) &&
+    return file_write(path_join(arena, folder, "oci-layout"), text_bytes(IMAGE_LAYOUT_MARKER), 0666, err) &&
            json_write_file(path_join(arena, folder, "index.json"), index, err) &&
            remove_other_blobs(arena, image, folder, err);
 }
@@ -104,7 +98,7 @@ static bool keep_tag(struct arena *arena, json_t *index, const char *tag, struct
     struct strv tags = {0};
     size_t i;
     json_array_foreach(manifests, i, descriptor) {
-        const char *name = json_text(json_object_get(descriptor, "annotations"), TAG_ANNOTATION);
+        const char *name = json_text(json_object_get(descriptor, "annotations"), IMAGE_TAG_ANNOTATION);
         if (name)
             strv_add_unique(arena, &tags, name);
         if (text_equal(name, tag ? tag : "latest"))

@@ -1,21 +1,16 @@
 #include "ship/ssh.h"
 
 #include "base/file.h"
-#include "base/interrupt.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "base/url.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#define START_MARK "--cudabox--\n"
+#define START_MARK "--cudabox--"
 
 struct ssh {
     const char *host;
@@ -94,52 +89,17 @@ const char *const *ssh_command(const struct ssh *ssh, struct arena *arena, const
     return argv.items;
 }
 
-/* What follows the mark, or all of it if there is none. */
-static bool read_after_mark(struct arena *arena, int fd, struct bytes *out, struct error *err)
+/* All of it if there is no mark. */
+static struct bytes after_mark(struct bytes printed)
 {
-    scoped_reader struct reader *reader = reader_from_file(fd, 0, TO_THE_END);
-    scoped_buf struct buf content = {0};
-    if (!reader_read_all(reader, LIMIT_DOCUMENT_SIZE, &content, err))
-        return false;
-    *out = buf_to_bytes(&content, arena);
-    const uint8_t *mark = memmem(out->data, out->len, START_MARK, strlen(START_MARK));
-    size_t noise = mark ? (size_t)(mark - out->data) + strlen(START_MARK) : 0;
-    *out = (struct bytes){out->data + noise, out->len - noise};
-    return true;
+    const uint8_t *mark = memmem(printed.data, printed.len, START_MARK, strlen(START_MARK));
+    size_t noise = mark ? (size_t)(mark - printed.data) + strlen(START_MARK) : 0;
+    return (struct bytes){printed.data + noise, printed.len - noise};
 }
 
-/* A script that stops reading is no fault here: its status tells why. */
-static bool feed(struct reader *input, int fd, struct error *err)
+static bool feed(void *reader, struct writer *input, struct error *err)
 {
-    scoped_error struct error closed = {0};
-    scoped_writer struct writer *pipe = writer_to_fd(fd, "ssh");
-    for (struct bytes data; input;) {
-        if (!reader_take(input, MIB, &data, err))
-            return false;
-        if (!data.len || !writer_write(pipe, data.data, data.len, &closed))
-            break;
-    }
-    return true;
-}
-
-static bool run_fed(const char *const *argv, struct reader *input, int output, int errors, int *status,
-                    struct error *err)
-{
-    int ends[2];
-    if (output < 0 || errors < 0 || pipe2(ends, O_CLOEXEC) != 0)
-        return error_errno(err, errno, "cannot run `ssh`");
-    scoped_fd int far = ends[0], near = ends[1];
-    fcntl(near, F_SETPIPE_SZ, MIB);
-    pid_t pid;
-    if (!process_start(&(struct process){argv, .input = far, .output = output, .errors = errors}, &pid, err))
-        return false;
-    fd_release(&far);
-    bool fed = feed(input, near, err);
-    if (!fed)
-        kill(pid, SIGTERM);
-    fd_release(&near);
-    *status = process_wait(pid);
-    return fed && interrupt_check(err);
+    return !reader || reader_copy(reader, TO_THE_END, input, err);
 }
 
 bool ssh_capture(const struct ssh *ssh, struct arena *arena, const struct ssh_script *script,
@@ -148,12 +108,10 @@ bool ssh_capture(const struct ssh *ssh, struct arena *arena, const struct ssh_sc
     struct ssh_script marked = {
         arena_printf(arena, "printf %%s '" START_MARK "'; printf %%s '" START_MARK "' >&2\n%s", script->text),
         script->arguments};
-    scoped_fd int output = memfd_create("stdout", MFD_CLOEXEC), errors = memfd_create("stderr", MFD_CLOEXEC);
-    struct bytes messages;
-    if (!run_fed(ssh_command(ssh, arena, &marked), input, output, errors, &out->status, err) ||
-        !read_after_mark(arena, output, &out->output, err) || !read_after_mark(arena, errors, &messages, err))
+    if (!process_feed(arena, &(struct process){ssh_command(ssh, arena, &marked)}, feed, input, out, err))
         return false;
-    out->errors = text_trim(arena, (const char *)messages.data);
+    out->output = after_mark(out->output);
+    out->errors = text_trim(arena, (const char *)after_mark(text_bytes(out->errors)).data);
     return out->status != SSH_BROKEN || error_set(err, ERROR_NETWORK, "the connection to `%s` failed%s%s",
                                                   ssh->host, *out->errors ? ": " : "", out->errors);
 }

@@ -1,0 +1,10 @@
+/* Anyone's image, from a registry into the cache. */
+#pragma once
+
+#include "fetch/fetch.h"
+#include "image/image.h"
+
+/* `reference` is docker://REF. From a multi-architecture index it takes the image for `arch`. Only missing
+ * blobs travel; what is pinned by digest and cached needs no network. */
+bool image_pull(struct context *ctx, struct fetcher *fetcher, const char *reference, const char *arch,
+                struct image *out, struct error *err);

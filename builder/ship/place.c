@@ -1,0 +1,64 @@
+#include "ship/place.h"
+
+#include "base/text.h"
+#include "fetch/reference.h"
+
+void place_remember(struct context *ctx, const struct image *image, const char *place)
+{
+    scoped_error struct error only_a_default = {0};
+    if (place_suits_apptainer(place) || place_for_pyxis(ctx->arena, place))
+        cache_put(ctx->cache, "places", &image->id, text_bytes(place), &only_a_default);
+}
+
+const char *place_recall(struct context *ctx, const struct image *image)
+{
+    struct bytes place;
+    return cache_get(ctx->cache, "places", &image->id, &place) ? arena_copy(ctx->arena, place.data, place.len)
+                                                               : NULL;
+}
+
+bool place_suits_apptainer(const char *place)
+{
+    return text_starts_with(place, REFERENCE_SCHEME) || text_ends_with(place, ".sif");
+}
+
+const char *place_for_pyxis(struct arena *arena, const char *place)
+{
+    scoped_error struct error unusable = {0};
+    struct reference reference;
+    if (!text_starts_with(place, REFERENCE_SCHEME))
+        return text_ends_with(place, ".sqsh") ? place : NULL;
+    if (!reference_parse(arena, place, &reference, &unusable))
+        return NULL;
+    bool is_pinned = *reference.digest.hex;
+    return arena_printf(
+        arena, "%s#%s:%s%s", text_equal(reference.host, DOCKER_HUB) ? "registry-1.docker.io" : reference.host,
+        reference.repository, is_pinned ? "sha256:" : "", is_pinned ? reference.digest.hex : reference.tag);
+}
+
+const char *place_engine_line(struct arena *arena, const char *program, const char *name)
+{
+    return arena_printf(arena, "%s run --rm -it %s %s", program,
+                        text_equal(program, "podman") ? "--device nvidia.com/gpu=all" : "--gpus all",
+                        text_shell_quote(arena, name));
+}
+
+struct strv place_run_lines(struct arena *arena, const char *place)
+{
+    struct strv lines = {0};
+    const char *in_registry = text_after(place, REFERENCE_SCHEME), *for_pyxis = place_for_pyxis(arena, place);
+    const char *quoted = text_shell_quote(arena, place);
+    if (in_registry)
+        strv_add(arena, &lines, place_engine_line(arena, "docker", in_registry),
+                 place_engine_line(arena, "podman", in_registry));
+    if (text_starts_with(place, "oci:"))
+        strv_add(arena, &lines, place_engine_line(arena, "podman", place),
+                 arena_printf(arena, "cudabox run %s", quoted));
+    if (place_suits_apptainer(place))
+        strv_add(arena, &lines, arena_printf(arena, "apptainer run --nv %s", quoted));
+    if (for_pyxis)
+        strv_add(arena, &lines,
+                 arena_printf(arena, "srun --gres=gpu:1 --pty --container-image=%s bash",
+                              text_shell_quote(arena, for_pyxis)));
+    return lines;
+}

@@ -7,6 +7,7 @@ import pytest
 from support.archive import Archive
 from support.channel import Channel
 from support.server import Server
+from support.small import TEMPLATES
 
 
 @pytest.fixture
@@ -201,3 +202,21 @@ def test_as_of_reads_the_snapshot_of_that_day(archive, lock, cudabox, archive_ke
         cudabox.env[f"CUDABOX_MIRROR_{distribution}_SNAPSHOT"] = str(tmp_path / "snapshots")
     app = lock(base=base, apt=["app"], as_of="2024-05-21")["app"]
     assert (app["version"], app["source"], app["snapshot"]) == ("1", base.split(":")[0], stamp)
+
+
+@pytest.mark.parametrize("by_snapshot", [True, False])
+def test_a_package_that_left_the_mirror_comes_from_the_snapshot(small, archive_key, tmp_path, by_snapshot):
+    mirror = Archive(tmp_path / "mirror", archive_key)
+    mirror.add_base(libc6=TEMPLATES)
+    dropped = mirror.add("sed", "2", "-security", files={"usr/share/version": "2"})
+    mirror.publish()
+    small.tool.env |= mirror.env()
+    small.tool("lock", small.recipe())
+    kept = tmp_path / "snapshots/debian-security/20240520T120000Z" / dropped.relative_to(mirror.folder)
+    kept.parent.mkdir(parents=True)
+    dropped.rename(kept)
+    if by_snapshot:
+        small.tool.env["CUDABOX_MIRROR_DEBIAN_SNAPSHOT"] = str(tmp_path / "snapshots")
+        assert small("--locked").text("usr/share/version") == "2"
+    else:
+        assert dropped.name in small.attempt("--locked", status=1)

@@ -10,6 +10,8 @@
 #include "convert/python.h"
 #include "image/image.h"
 
+#include <string.h>
+
 struct install {
     struct arena *arena;
     const struct conversion *conversion;
@@ -184,12 +186,25 @@ static bool add_launchers(struct install *install, struct error *err)
     return true;
 }
 
+static json_t *list_prefix_files(const struct install *install)
+{
+    json_t *files = json_object();
+    map_each(item, &install->info.files) {
+        const struct conda_file *file = item->value;
+        if (file->placeholder)
+            json_object_set_new(files, path_in_prefix(install, item->key),
+                                json_integer(file->is_binary ? (json_int_t)strlen(file->placeholder) : 0));
+    }
+    return files;
+}
+
 /* From the package's own index.json, not the channel's: that gets patched, and would change the layer's
  * digest. */
 static bool add_record(struct install *install, struct error *err)
 {
     const struct package *package = install->conversion->package;
     strv_sort(&install->files);
+    json_object_set_new(install->info.index, CONDA_PREFIX_FILES, list_prefix_files(install));
     json_object_update_new(install->info.index,
                            json_pack("{s:s*, s:s, s:s, s:I, s:o}", "channel",
                                      text_after(package->source, "conda:"), "fn", path_name(package->path),
@@ -229,7 +244,7 @@ static const char *conda_variant(const struct conversion *conversion)
     bool may_be_python = json_object_get(package->details, "noarch") &&
                          !text_equal(json_text(package->details, "noarch"), "generic");
     const char *site_packages = may_be_python ? python_site_packages(arena, conversion->lock) : NULL;
-    return arena_printf(arena, "%s %s %s %s", package->source, package->path,
+    return arena_printf(arena, "%s/%s %s %s", package->source, package->path,
                         site_packages ? site_packages : "",
                         site_packages ? python_version(arena, conversion->lock) : "");
 }

@@ -4,6 +4,9 @@
 #include "base/stream.h"
 
 #define CONDA_PREFIX "/opt/conda"
+/* In a record under conda-meta/: each file that holds the prefix → the longest prefix that it has room for,
+ * or 0 if it is text. */
+#define CONDA_PREFIX_FILES "prefix_files"
 
 /* A text file, which changes its length. */
 void conda_prefix_replace_text(struct bytes text, const char *placeholder, struct buf *out);

@@ -98,6 +98,12 @@ bool owners_intercept(int *listener, struct error *err)
         PRETEND(SYS_setregid),
         PRETEND(SYS_setresuid),
         PRETEND(SYS_setresgid),
+        /* The root is scratch, and dpkg would wait for the disk thousands of times. */
+        PRETEND(SYS_fsync),
+        PRETEND(SYS_fdatasync),
+        PRETEND(SYS_sync),
+        PRETEND(SYS_syncfs),
+        PRETEND(SYS_sync_file_range),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L);

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+#define LAYOUT "cudabox-layout"
+
 /* NULL if it is not there. */
 static const char *find(struct arena *arena, const char *program, const struct image *image)
 {
@@ -26,10 +28,12 @@ static const char *find(struct arena *arena, const char *program, const struct i
 static bool load_into_podman(struct context *ctx, const struct image *image, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
-    const char *const pull[] = {"podman", "pull", "--quiet", "oci:cudabox", NULL}, *scratch;
+    const char *const pull[] = {"podman", "pull", "--quiet", "oci:" LAYOUT, NULL}, *scratch;
+    const char *const untag[] = {"podman", "untag", image->id.hex, "localhost/" LAYOUT, NULL};
     return cache_scratch(ctx->cache, arena, &scratch, err) &&
-           image_write_layout(ctx, image, path_join(arena, scratch, "cudabox"), err) &&
-           process_run(arena, &(struct process){pull, .folder = scratch}, NULL, err);
+           image_write_layout(ctx, image, path_join(arena, scratch, LAYOUT), err) &&
+           process_run(arena, &(struct process){pull, .folder = scratch}, NULL, err) &&
+           (process_run(arena, &(struct process){untag}, NULL, err) || error_catch(err, ERROR_HOST));
 }
 
 static bool feed_archive(void *image, struct writer *input, struct error *err)

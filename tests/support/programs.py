@@ -10,6 +10,8 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -25,6 +27,23 @@ def run(*argv, status=0, **options):
     result = subprocess.run([str(word) for word in argv], **options)
     assert status in (None, result.returncode), f"{argv[0]}: exit {result.returncode}\n{result.stdout}\n{result.stderr}"
     return result.stdout
+
+
+@contextmanager
+def daemon(*argv, **options):
+    """Runs a server until the block ends. pytest shows its output if the test fails."""
+    with subprocess.Popen([str(word) for word in argv], stdin=subprocess.DEVNULL, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def wait_until(is_ready, process, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not is_ready():
+        assert process.poll() is None and time.monotonic() < deadline, f"{process.args} did not get ready"
+        time.sleep(0.02)
 
 
 def need(*programs):

@@ -13,10 +13,11 @@ import shutil
 import socket
 import subprocess
 import threading
-import time
 from pathlib import Path
 
 import pytest
+
+from support.programs import wait_until
 
 SSHD = Path("/usr/sbin/sshd")
 
@@ -26,14 +27,12 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_for_port(port, process, seconds=30):
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            return socket.create_connection(("127.0.0.1", port)).close()
-        except ConnectionRefusedError:
-            assert process.poll() is None and time.monotonic() < deadline, f"{process.args[0]} did not start"
-            time.sleep(0.02)
+def wait_for_port(port, process):
+    def is_listening():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    wait_until(is_listening, process)
 
 
 class Relay:

@@ -7,7 +7,7 @@ CORES := $(shell nproc)
 STAGE1 := $(BUILD)/stage1/cudabox
 SUITE ?= $(BUILD)/suite/cudabox-check
 
-LIBRARIES := jansson libarchive libcrypto libcurl libdeflate libsolv libzstd yaml-0.1 zlib
+LIBRARIES := jansson libarchive libcrypto libcurl libisal libsolv libzstd yaml-0.1
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -iquote builder
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral \
             -Wno-missing-field-initializers

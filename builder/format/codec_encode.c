@@ -2,8 +2,10 @@
 
 #include "base/memory.h"
 
-#include <libdeflate.h>
+#include <isa-l.h>
 #include <zstd.h>
+
+#define ISAL_VERSION_STRING ZSTD_EXPAND_AND_QUOTE(ISAL_MAJOR_VERSION.ISAL_MINOR_VERSION.ISAL_PATCH_VERSION)
 
 struct chunk {
     struct task task;
@@ -37,14 +39,23 @@ static void compress_zstd(struct task *task)
     ZSTD_freeCCtx(zstd);
 }
 
+/* Level 2 gives the same bytes with SSE 4.2, AVX2 and AVX-512. Level 3 does not. */
 static void compress_gzip(struct task *task)
 {
     struct chunk *chunk = (struct chunk *)task;
-    struct libdeflate_compressor *gzip = memory_check(libdeflate_alloc_compressor(1));
-    size_t room = libdeflate_gzip_compress_bound(gzip, chunk->input.len);
-    chunk->output.len = libdeflate_gzip_compress(gzip, chunk->input.data, chunk->input.len,
-                                                 buf_reserve(&chunk->output, room), room);
-    libdeflate_free_compressor(gzip);
+    scoped_free struct isal_zstream *gzip = memory_alloc(sizeof *gzip + ISAL_DEF_LVL2_DEFAULT);
+    isal_deflate_stateless_init(gzip);
+    gzip->level = 2;
+    gzip->level_buf = (uint8_t *)(gzip + 1);
+    gzip->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
+    gzip->gzip_flag = IGZIP_GZIP;
+    gzip->end_of_stream = true;
+    gzip->next_in = (uint8_t *)chunk->input.data;
+    gzip->avail_in = (uint32_t)chunk->input.len;
+    gzip->avail_out = gzip->avail_in + KIB; /* what does not shrink is stored */
+    gzip->next_out = (uint8_t *)buf_reserve(&chunk->output, gzip->avail_out);
+    memory_check(isal_deflate_stateless(gzip) == COMP_OK ? gzip : NULL);
+    chunk->output.len = gzip->total_out;
 }
 
 static const struct {
@@ -53,7 +64,7 @@ static const struct {
     void (*compress)(struct task *task);
 } codecs[] = {
     [CODEC_ZSTD] = {"zstd", "zstd " ZSTD_VERSION_STRING " -3 long 16M", 16 * MIB, compress_zstd},
-    [CODEC_GZIP] = {"gzip", "libdeflate " LIBDEFLATE_VERSION_STRING " -1 2M", 2 * MIB, compress_gzip},
+    [CODEC_GZIP] = {"gzip", "isa-l " ISAL_VERSION_STRING " -2 2M", 2 * MIB, compress_gzip},
     [CODEC_NONE] = {"none", "none"},
 };
 

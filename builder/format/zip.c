@@ -3,12 +3,11 @@
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "base/memory.h"
+#include "format/inflate.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 enum {
     END_SIZE = 22,
@@ -143,56 +142,13 @@ bool zip_data_offset(const struct zip *zip, const struct zip_member *member, uin
     return memcmp(header, "PK\3\4", 4) == 0 || damaged(err, "a member is not where its directory says");
 }
 
-struct inflater {
-    struct reader reader;
-    struct reader *packed;
-    z_stream stream;
-    bool ended;
-    uint8_t output[128 * KIB];
-};
-
-static bool fill_inflated(struct reader *reader, struct error *err)
-{
-    struct inflater *self = (struct inflater *)reader;
-    z_stream *stream = &self->stream;
-    stream->next_out = self->output;
-    stream->avail_out = sizeof self->output;
-    while (!self->ended && stream->avail_out == sizeof self->output) {
-        if (!stream->avail_in) {
-            struct bytes more;
-            if (!reader_take(self->packed, TO_THE_END, &more, err))
-                return false;
-            stream->next_in = more.data;
-            stream->avail_in = (uInt)more.len;
-        }
-        int status = inflate(stream, Z_NO_FLUSH);
-        self->ended = status == Z_STREAM_END;
-        if (status != Z_OK && !self->ended)
-            return damaged(err, stream->msg ? stream->msg : "a member ends too early");
-    }
-    reader->window = (struct bytes){self->output, sizeof self->output - stream->avail_out};
-    return true;
-}
-
-static void close_inflater(struct reader *reader)
-{
-    struct inflater *self = (struct inflater *)reader;
-    inflateEnd(&self->stream);
-    reader_release(&self->packed);
-}
-
 bool zip_read(const struct zip *zip, const struct zip_member *member, struct reader **out, struct error *err)
 {
     uint64_t offset = 0;
     if (!zip_data_offset(zip, member, &offset, err))
         return false;
     *out = reader_from_file(zip->fd, offset, member->packed_size);
-    if (member->deflated) {
-        struct inflater *self = memory_alloc(sizeof *self);
-        self->reader = (struct reader){.fill = fill_inflated, .close = close_inflater};
-        self->packed = *out;
-        memory_check(inflateInit2(&self->stream, -MAX_WBITS) == Z_OK ? self : NULL);
-        *out = &self->reader;
-    }
+    if (member->deflated)
+        *out = inflate_raw(*out);
     return true;
 }

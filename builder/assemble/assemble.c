@@ -12,6 +12,7 @@
 #include "base/embedded.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "convert/bytecode.h"
 #include "convert/convert.h"
 #include "image/startup.h"
 
@@ -56,10 +57,21 @@ static bool lay_base(struct assembly *self, struct error *err)
                       err);
 }
 
+static bool add_bytecode(struct assembly *self, struct error *err)
+{
+    const struct assemble_order *order = self->order;
+    struct pieces sources = order_pieces(self->ctx->arena, &order->lock->packages, &self->converted,
+                                         PACKAGE_CONDA, PACKAGE_PYTHON_SOURCE);
+    struct pieces compiled = {0};
+    return !order->recipe->bytecode || (bytecode_compile(self->ctx, order->fetcher, order->lock, &sources,
+                                                         order->codec, &compiled, err) &&
+                                        stack_add(&self->stack, &compiled, err));
+}
+
 static bool lay_packages(struct assembly *self, struct error *err)
 {
     size_t others = self->stack.plans.len + run_layers_wanted(self->order->recipe) + LAYERS_ABOVE_PACKAGES;
-    return add_packages(self, PACKAGE_CONDA, PACKAGE_PYTHON_SOURCE, err) &&
+    return add_packages(self, PACKAGE_CONDA, PACKAGE_PYTHON_SOURCE, err) && add_bytecode(self, err) &&
            stack_seal_packages(&self->stack, LIMIT_LAYERS - MIN(others, LIMIT_LAYERS), err);
 }
 

@@ -151,6 +151,8 @@ static struct conda_query first_query(const struct conda_image *image, const jso
     struct conda_query query = {image->channels, .glibc = image->glibc, .cuda = image->cuda,
                                 .pins = image->pins};
     limit_to_toolkit(&query, image->choice);
+    vec_each(more, &image->limits)
+        limit(&query, more->reason, more->spec);
     vec_each(spec, &image->recipe->conda)
         want(&query, "`conda` asks for", *spec);
     if (image->python)

@@ -13,7 +13,8 @@ struct conda_image {
     /* Of the target's components, and "cudart", those that come from conda. */
     struct strv components;
     bool needs_compiler;
-    const char *python; /* a spec to add, or NULL */
+    const char *python;        /* a spec to add, or NULL */
+    struct conda_wants limits; /* more of them */
     const struct packages *pins;
 };
 

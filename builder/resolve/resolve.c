@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "resolve/conda.h"
 #include "resolve/debian.h"
+#include "resolve/pip/pip.h"
 
 #include <strings.h>
 
@@ -16,7 +17,9 @@ struct resolution {
     struct fetcher *fetcher;
     const struct recipe *recipe;
     const struct catalog *catalog;
+    struct pip_order pip_order;
     struct conda_channels channels;
+    struct pip *pip;
     struct lock pins; /* what is kept of the earlier lock */
 };
 
@@ -55,7 +58,8 @@ static bool try_conda(const struct resolution *resolution, const struct target_c
                       struct packages *out, struct error *err)
 {
     struct conda_image image;
-    return describe_conda(resolution, choice, &image, err) && conda_resolve(&image, explain, out, err);
+    return describe_conda(resolution, choice, &image, err) &&
+           pip_choose_conda(resolution->pip, &image, explain, out, err);
 }
 
 /* Says which toolkits would do, if any would. */
@@ -74,6 +78,8 @@ static bool hint_at_toolkits(const struct resolution *resolution, struct error *
             try_conda(resolution, &choices.items[0], false, NULL, &refusal))
             strv_add(arena, &working, release->version);
     }
+    if (working.len && err->hint)
+        return error_hint(err, "%s; toolkit %s would do", err->hint, strv_join(arena, &working, ", "));
     if (working.len)
         return error_hint(err, "these packages can be had with toolkit %s", strv_join(arena, &working, ", "));
     return false;
@@ -129,14 +135,18 @@ static bool resolve(struct resolution *resolution, unsigned max_age, struct lock
         return false;
     put_pinned_first(resolution, &choices);
 
-    *out = (struct lock){.request = lock_request(recipe)};
+    resolution->pip_order.pins = &resolution->pins;
+    resolution->pip_order.max_age = max_age;
     if (!conda_channels_open(ctx, resolution->fetcher, recipe, max_age, &resolution->channels, err) ||
+        !pip_open(&resolution->pip_order, &resolution->pip, err) ||
         !choose_toolkit(resolution, &choices, out, err) ||
         !debian_resolve(ctx, resolution->fetcher, recipe, &out->target, &resolution->pins.packages, max_age,
                         &out->packages, err))
         return false;
-    lock_sort(out);
     note_cudnn(ctx->arena, out);
+    if (!pip_resolve(resolution->pip, out, err))
+        return false;
+    lock_sort(out);
     return true;
 }
 
@@ -227,7 +237,12 @@ bool resolve_lock(struct context *ctx, struct fetcher *fetcher, const struct rec
     bool exists = lock_load(ctx->arena, path, &earlier, err);
     if (!exists && !error_catch(err, ERROR_NOT_FOUND))
         return false;
+    struct pip_order pip = {ctx, fetcher};
+    if (!pip_requirements_read(ctx->arena, recipe, &pip.requirements, err))
+        return false;
+    mirrors_lend(fetch_mirrors(fetcher), strv_join(ctx->arena, &pip.requirements.places, " "));
     struct sha256 request = lock_request(recipe);
+    request = pip_requirements_digest(ctx->arena, &pip.requirements, &request);
     if (exists && !options->update && sha256_equal(&earlier.request, &request)) {
         *out = earlier;
         return true;
@@ -235,7 +250,8 @@ bool resolve_lock(struct context *ctx, struct fetcher *fetcher, const struct rec
     if (options->locked)
         return refuse_to_lock(path, recipe, exists, err);
 
-    struct resolution resolution = {ctx, fetcher, recipe, catalog_load(ctx->arena)};
+    struct resolution resolution = {ctx, fetcher, recipe, catalog_load(ctx->arena), pip};
+    *out = (struct lock){.request = request};
     if (exists && !keep_pins(ctx->arena, &earlier, options, &resolution.pins, err))
         return false;
     if (!resolve(&resolution, options->update ? 0 : INDEX_MAX_AGE, out, err))

@@ -1,0 +1,77 @@
+#include "resolve/pip/installed.h"
+
+#include "base/embedded.h"
+#include "base/text.h"
+#include "format/matchspec.h"
+#include "format/requirements.h"
+
+#include <string.h>
+
+const json_t *pip_table(struct arena *arena)
+{
+    struct bytes text = embedded_file("pip.json");
+    return json_keep(arena, json_loadb((const char *)text.data, text.len, 0, NULL));
+}
+
+static bool depends_on_python(struct arena *arena, const struct package *package)
+{
+    struct strv depends = json_strings(arena, package->details, "depends");
+    vec_each(spec, &depends)
+        if (text_equal(matchspec_name(arena, *spec), "python"))
+            return true;
+    return false;
+}
+
+struct map installed_by_conda(struct arena *arena, const struct packages *packages)
+{
+    const json_t *names = json_object_get(pip_table(arena), "conda_names");
+    struct map installed = {0};
+    vec_each(package, packages) {
+        const char *name = json_text(names, package->name) ?: requirement_name(arena, package->name);
+        if (package->kind == PACKAGE_CONDA && name && depends_on_python(arena, package))
+            map_put(arena, &installed, name, package);
+    }
+    return installed;
+}
+
+const char *installed_version(struct arena *arena, const struct package *package)
+{
+    static const char *const stages[] = {"a", "b", "rc", "post", "dev", NULL};
+    const char *version = package->version, *rest = version + strspn(version, "0123456789.");
+    size_t letters = strspn(rest, "abcdeoprstv");
+    struct strv numbers = strv_split(arena, arena_copy(arena, version, (size_t)(rest - version)), ".");
+    bool is_staged = text_matches_any(arena_copy(arena, rest, letters), stages) &&
+                     !rest[letters + strspn(rest + letters, "0123456789")];
+    return numbers.len ? arena_printf(arena, "%s%s", strv_join(arena, &numbers, "."), is_staged ? rest : "")
+                       : "0";
+}
+
+/* The two spell plain ranges alike. */
+static void add_limit(struct arena *arena, const struct map *installed, const char *spec,
+                      struct conda_wants *out)
+{
+    const struct package *package = map_get(installed, requirement_name(arena, spec) ?: "");
+    const char *range = strpbrk(spec, "<>=!~");
+    if (!package || !range || strpbrk(spec, ";@()"))
+        return;
+    struct strv words = strv_split(arena, arena_copy(arena, range, strcspn(range, "+")), " ");
+    const char *text = arena_printf(arena, "%s %s", package->name, strv_join(arena, &words, ""));
+    const struct conda_version *version = conda_version_parse(arena, package->version);
+    scoped_error struct error unreadable = {0};
+    struct matchspec limit;
+    if (version && matchspec_parse(arena, text, &limit, &unreadable) &&
+        !matchspec_admits_version(&limit, package->version, version))
+        vec_push(arena, out, (struct conda_want){text, "`pip` allows only"});
+}
+
+struct conda_wants installed_limits(struct arena *arena, const struct pip_requirements *requirements,
+                                    const struct packages *packages)
+{
+    struct map installed = installed_by_conda(arena, packages);
+    struct conda_wants limits = {0};
+    vec_each(spec, &requirements->specs)
+        add_limit(arena, &installed, *spec, &limits);
+    vec_each(spec, &requirements->constraints)
+        add_limit(arena, &installed, *spec, &limits);
+    return limits;
+}

@@ -158,6 +158,20 @@ bool folder_make(const char *path, struct error *err)
     return error_errno(err, errno, "cannot create the folder `%s`", path);
 }
 
+bool folder_open(const char *path, int *fd, struct error *err)
+{
+    *fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return *fd >= 0 || error_errno(err, errno, "cannot open the folder `%s`", path);
+}
+
+bool folder_publish(const char *scratch, const char *folder, struct error *err)
+{
+    scoped_arena struct arena *arena = arena_new();
+    return folder_make(path_parent(arena, folder), err) &&
+           (rename(scratch, folder) == 0 || errno == ENOTEMPTY || errno == EEXIST ||
+            error_errno(err, errno, "cannot create `%s`", folder));
+}
+
 bool folder_list(struct arena *arena, const char *path, struct strv *names, struct error *err)
 {
     DIR *folder = opendir(path);

@@ -38,6 +38,10 @@ bool file_lock(const char *path, int operation, int *fd, struct error *err);
 
 /* With its parents. */
 bool folder_make(const char *path, struct error *err);
+/* For use with openat and its kind. */
+bool folder_open(const char *path, int *fd, struct error *err);
+/* Renames `scratch`. If another process has filled `folder` first, that stays. */
+bool folder_publish(const char *scratch, const char *folder, struct error *err);
 /* The names in a folder, sorted. */
 bool folder_list(struct arena *arena, const char *path, struct strv *names, struct error *err);
 /* Removes a file or a whole tree, read-only folders too, following no link. A missing path is no error. */

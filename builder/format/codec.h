@@ -7,7 +7,8 @@
 enum codec {
     CODEC_ZSTD,
     CODEC_GZIP,
-    CODEC_NONE
+    CODEC_NONE,
+    CODEC_LOOSE /* no stream at all: see piece.h */
 };
 
 /* "zstd" or "gzip". */

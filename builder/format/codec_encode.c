@@ -66,6 +66,7 @@ static const struct {
     [CODEC_ZSTD] = {"zstd", "zstd " ZSTD_VERSION_STRING " -3 long 16M", 16 * MIB, compress_zstd},
     [CODEC_GZIP] = {"gzip", "isa-l " ISAL_VERSION_STRING " -2 2M", 2 * MIB, compress_gzip},
     [CODEC_NONE] = {"none", "none"},
+    [CODEC_LOOSE] = {"loose", "loose"},
 };
 
 const char *codec_name(enum codec codec)

@@ -2,9 +2,11 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "format/elf.h"
 #include "piece/index.h"
+#include "piece/store.h"
 
 /* Raise it with any change to what converters write or to the index, so that no cache serves the old bytes.
  */
@@ -32,7 +34,11 @@ void piece_describe(const struct piece *piece, struct buf *out)
 
 const struct piece *piece_load(struct context *ctx, const struct sha256 *key)
 {
-    const struct piece *piece = index_load(ctx, key);
+    struct piece *piece = index_load(ctx, key);
+    if (piece && piece->codec == CODEC_LOOSE) {
+        piece->blob = store_path(ctx->cache, piece);
+        return store_is_intact(ctx->cache, piece) ? piece : NULL;
+    }
     return piece && cache_verify(ctx->cache, piece->blob, &piece->digest) ? piece : NULL;
 }
 
@@ -100,6 +106,10 @@ bool piece_read_file(struct arena *arena, const struct piece *piece, const struc
     *out = entry->content;
     if (out->data)
         return true;
+    if (piece->codec == CODEC_LOOSE) {
+        const char *name = store_name(arena, (size_t)(entry - piece->entries.items));
+        return file_read(arena, path_join(arena, piece->blob, name), entry->header.size, out, err);
+    }
 
     scoped_arena struct arena *scratch = arena_new();
     struct cursor *cursor = open_cursor(scratch, piece, err);

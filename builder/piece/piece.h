@@ -2,7 +2,10 @@
  *
  * A piece is one package as compressed tar entries at their final paths (the body), and an index of them. Its
  * blob is [directories][body][end marker], each part in frames of its own. Frames concatenate, so bodies are
- * copied end to end into layers and tarballs without being decoded. A layer is itself a piece. */
+ * copied end to end into layers and tarballs without being decoded. A layer is itself a piece.
+ *
+ * A piece of CODEC_LOOSE is for folders on the host, and never part of an image. It is neither compressed nor
+ * hashed: its `blob` is a store (store.h) of read-only files, so it can be shared but not decoded. */
 #pragma once
 
 #include "base/context.h"

@@ -4,10 +4,10 @@
 #include "base/interrupt.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "piece/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,19 +34,11 @@ static const char *relative_path(const struct destination *to, const char *path)
 static bool write_file(int folder, const char *name, const struct tar_entry *entry, struct reader *data,
                        struct error *err)
 {
-    scoped_fd int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return error_errno(err, errno, "cannot create `%s`", entry->path);
-    scoped_writer struct writer *writer = writer_to_fd(fd, entry->path);
-    if (entry->size && !reader_copy(data, entry->size, writer, err))
+    scoped_fd int fd = -1;
+    if (!store_create(folder, name, entry, &fd, err))
         return false;
-
-    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = entry->mtime}};
-    if (fchmod(fd, (entry->mode & 0777) | S_IRUSR) != 0 || futimens(fd, times) != 0)
-        return error_errno(err, errno, "cannot write `%s`", entry->path);
-    int closed = close(fd);
-    fd = -1;
-    return closed == 0 || error_errno(err, errno, "cannot write `%s`", entry->path);
+    scoped_writer struct writer *writer = writer_to_fd(fd, entry->path);
+    return (!entry->size || reader_copy(data, entry->size, writer, err)) && store_close(&fd, entry, err);
 }
 
 /* A copy stands in where the file systems differ, have no links, or the file has too many. */
@@ -141,47 +133,16 @@ static bool unpack_private(void *argument, struct error *err)
            error_context(err, "unpacking %s", piece->name);
 }
 
-static bool open_folder(const char *path, int *fd, struct error *err)
-{
-    *fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return *fd >= 0 || error_errno(err, errno, "cannot open the folder `%s`", path);
-}
-
-static bool publish(const char *scratch, const char *folder, struct error *err)
+static bool fill_store(const struct cache *cache, const struct piece *piece, const char *const *copies,
+                       struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
-    return folder_make(path_parent(arena, folder), err) &&
-           (rename(scratch, folder) == 0 || errno == ENOTEMPTY || errno == EEXIST ||
-            error_errno(err, errno, "cannot create `%s`", folder));
-}
-
-/* Files in a store are linked into users' folders, where one may have been edited after all. */
-static bool store_is_intact(const char *store, const struct piece *piece, const char *const *copies)
-{
-    scoped_fd int fd = open(store, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    for (size_t i = 0; fd >= 0 && i < piece->entries.len; i++) {
-        const struct tar_entry *file = &piece->entries.items[i].header;
-        struct stat status;
-        if (copies[i] && (fstatat(fd, copies[i], &status, 0) != 0 || (uint64_t)status.st_size != file->size ||
-                          status.st_mtime != file->mtime))
-            return false;
-    }
-    return fd >= 0;
-}
-
-static bool fill_store(const struct cache *cache, const char *store, const struct piece *piece,
-                       const char *const *copies, struct error *err)
-{
-    scoped_arena struct arena *arena = arena_new();
-    const char *scratch, *damaged;
-    if (file_exists(store) && cache_scratch(cache, arena, &damaged, err))
-        rename(store, damaged);
+    const char *scratch;
     scoped_fd int fd = -1;
-    return cache_scratch(cache, arena, &scratch, err) && open_folder(scratch, &fd, err) &&
-           extract(piece, fd, copies, err) && publish(scratch, store, err);
+    return cache_scratch(cache, arena, &scratch, err) && folder_open(scratch, &fd, err) &&
+           extract(piece, fd, copies, err) && store_publish(cache, piece, scratch, err);
 }
 
-/* A piece's store is a folder with each of its files under the index of its entry. */
 static bool unpack_shared(void *argument, struct error *err)
 {
     const struct job *job = argument;
@@ -191,14 +152,12 @@ static bool unpack_shared(void *argument, struct error *err)
     const char **copies = arena_array(arena, const char *, piece->entries.len);
     for (size_t i = 0; i < piece->entries.len; i++)
         if (piece->entries.items[i].header.type == TAR_FILE)
-            copies[i] = arena_printf(arena, "%zu", i);
+            copies[i] = store_name(arena, i);
 
-    const char *store =
-        cache_path(cache, "files", arena_printf(arena, "%.32s%.32s", piece->key.hex, piece->diff_id.hex));
-    bool stored = cache_touch(store) && store_is_intact(store, piece, copies);
+    bool stored = piece->codec == CODEC_LOOSE || store_is_intact(cache, piece);
     scoped_fd int fd = -1;
-    return ((stored || fill_store(cache, store, piece, copies, err)) && open_folder(store, &fd, err) &&
-            link_entries(job, fd, copies, err)) ||
+    return ((stored || fill_store(cache, piece, copies, err)) &&
+            folder_open(store_path(cache, piece), &fd, err) && link_entries(job, fd, copies, err)) ||
            error_context(err, "unpacking %s", piece->name);
 }
 
@@ -231,7 +190,7 @@ bool unpack_tree(struct context *ctx, const struct tree *tree, const struct unpa
     if (!node_is(top, TAR_DIRECTORY))
         return error_set(err, ERROR_NOT_FOUND, "the image has no folder `%s`", options->from);
     scoped_fd int fd = -1;
-    if (!folder_make(folder, err) || !open_folder(folder, &fd, err))
+    if (!folder_make(folder, err) || !folder_open(folder, &fd, err))
         return false;
 
     scoped_arena struct arena *arena = arena_new();
@@ -258,5 +217,5 @@ bool unpack_tree_to_cache(struct context *ctx, const struct tree *tree, const st
     scoped_arena struct arena *arena = arena_new();
     const char *scratch;
     return cache_scratch(ctx->cache, arena, &scratch, err) && unpack_tree(ctx, tree, options, scratch, err) &&
-           publish(scratch, folder, err);
+           folder_publish(scratch, folder, err);
 }

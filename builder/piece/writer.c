@@ -5,6 +5,7 @@
 #include "format/splice.h"
 #include "piece/blob.h"
 #include "piece/index.h"
+#include "piece/store.h"
 
 #include <string.h>
 
@@ -18,7 +19,13 @@ struct piece_writer {
     struct writer *tar_relay, *tar_hash, *encoder, *blob_relay, *blob_hash;
     struct writer *splice; /* stands in for the encoder until the frame ends */
     struct reader *decoded;
+    int store; /* a loose piece has only this folder, the indexer and `decoded` */
 };
+
+static bool is_loose(const struct piece_writer *writer)
+{
+    return writer->indexer.piece->codec == CODEC_LOOSE;
+}
 
 static bool write_tar(struct writer *tar, struct bytes data, struct error *err)
 {
@@ -40,7 +47,7 @@ bool piece_decode(struct piece_writer *writer, struct reader *packed, struct rea
                   struct error *err)
 {
     struct bytes nothing;
-    if (!reader_take(packed, 0, &nothing, err) || !finish_tar(&writer->tar, err))
+    if (!reader_take(packed, 0, &nothing, err) || (!is_loose(writer) && !finish_tar(&writer->tar, err)))
         return false;
     reader_release(&writer->decoded);
     if (writer->indexer.piece->codec == CODEC_ZSTD && splice_suits(packed->window)) {
@@ -61,6 +68,8 @@ static struct tar_entry generated_entry(const char *path, enum tar_type type, ui
 
 bool piece_announce(struct piece_writer *writer, const struct strv *paths, struct error *err)
 {
+    if (is_loose(writer))
+        return true;
     scoped_arena struct arena *arena = arena_new();
     struct map seen = {0};
     struct directories parents = {0};
@@ -79,9 +88,26 @@ bool piece_announce(struct piece_writer *writer, const struct strv *paths, struc
     return true;
 }
 
+static bool add_loose(struct piece_writer *writer, const struct tar_entry *entry, struct reader *data,
+                      struct error *err)
+{
+    if (entry->type != TAR_FILE)
+        return index_add(&writer->indexer, entry, NULL, NULL, err);
+    struct tar_entry file = *entry;
+    file.mode &= 0555;
+    const char *name = store_name(writer->indexer.arena, writer->indexer.piece->entries.len);
+    scoped_fd int fd = -1;
+    if (!store_create(writer->store, name, &file, &fd, err))
+        return false;
+    scoped_writer struct writer *content = writer_to_fd(fd, file.path);
+    return index_add(&writer->indexer, &file, data, content, err) && store_close(&fd, &file, err);
+}
+
 bool piece_add_encoded(struct piece_writer *writer, const struct tar_entry *entry, struct bytes header,
                        struct reader *data, struct error *err)
 {
+    if (is_loose(writer))
+        return add_loose(writer, entry, data, err);
     if (index_wants(entry->type))
         return writer_write(&writer->tar, header.data, header.len, err) &&
                index_add(&writer->indexer, entry, data, &writer->tar, err) &&
@@ -156,6 +182,22 @@ static bool produce(struct context *ctx, const struct piece_order *order, struct
     return written && blob_commit(ctx, &file, piece, err);
 }
 
+static bool produce_loose(struct context *ctx, const struct piece_order *order, struct piece *piece,
+                          struct error *err)
+{
+    scoped_arena struct arena *arena = arena_new();
+    const char *scratch;
+    scoped_fd int store = -1;
+    if (!cache_scratch(ctx->cache, arena, &scratch, err) || !folder_open(scratch, &store, err))
+        return false;
+    piece->digest = piece->diff_id = piece->head = order->key;
+    piece->blob = store_path(ctx->cache, piece);
+    struct piece_writer writer = {.indexer = {ctx->arena, piece, order->packed_size}, .store = store};
+    bool written = order->produce(&writer, order->state, err);
+    reader_release(&writer.decoded);
+    return written && store_publish(ctx->cache, piece, scratch, err) && index_store(ctx, piece, err);
+}
+
 bool piece_make(struct context *ctx, const struct piece_order *order, const struct piece **out,
                 struct error *err)
 {
@@ -168,5 +210,6 @@ bool piece_make(struct context *ctx, const struct piece_order *order, const stru
     piece->codec = order->codec;
     piece->is_layer = order->is_layer;
     *out = piece;
-    return produce(ctx, order, piece, err);
+    return order->codec == CODEC_LOOSE ? produce_loose(ctx, order, piece, err)
+                                       : produce(ctx, order, piece, err);
 }

@@ -2,7 +2,6 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "format/inflate.h"
 
 #include <archive.h>
 #include <string.h>
@@ -10,7 +9,7 @@
 
 #define OUTPUT_SIZE (256 * KIB)
 
-/* zstd and gzip carry nearly all of the bytes, so they are decoded directly. libarchive does the rest. */
+/* zstd carries nearly all of the bytes, so it is decoded directly. libarchive does the other formats. */
 struct decoder {
     struct reader reader;
     struct reader *source;
@@ -19,8 +18,6 @@ struct decoder {
     ZSTD_inBuffer input;
     void *output;
     bool inside_frame, output_was_full;
-
-    struct reader *gzip;
 
     struct archive *archive;
     struct error source_error;
@@ -53,11 +50,6 @@ static bool fill_from_zstd(struct reader *reader, struct error *err)
     }
     reader->window = (struct bytes){self->output, output.pos};
     return interrupt_check(err);
-}
-
-static bool fill_from_gzip(struct reader *reader, struct error *err)
-{
-    return reader_take(((struct decoder *)reader)->gzip, TO_THE_END, &reader->window, err);
 }
 
 static la_ssize_t feed_archive(struct archive *archive, void *argument, const void **data)
@@ -109,30 +101,22 @@ static bool open_archive(struct decoder *self, struct error *err)
     return status < ARCHIVE_OK ? archive_failed(self, err) : fill_from_archive(&self->reader, err);
 }
 
-static bool starts_with(struct bytes data, const char *magic)
-{
-    return data.len >= strlen(magic) && memcmp(data.data, magic, strlen(magic)) == 0;
-}
-
 static bool fill_first(struct reader *reader, struct error *err)
 {
+    static const uint8_t zstd_magic[] = {0x28, 0xb5, 0x2f, 0xfd};
     struct decoder *self = (struct decoder *)reader;
     struct bytes nothing;
     if (self->archive) /* it held no data */
         return true;
     if (!reader_take(self->source, 0, &nothing, err))
         return false;
-    if (starts_with(self->source->window, "\x28\xb5\x2f\xfd")) {
-        self->zstd = memory_check(ZSTD_createDCtx());
-        self->output = memory_resize(NULL, OUTPUT_SIZE);
-        reader->fill = fill_from_zstd;
-    } else if (starts_with(self->source->window, "\x1f\x8b\x08")) {
-        self->gzip = inflate_gzip(self->source);
-        reader->fill = fill_from_gzip;
-    } else {
+    const struct bytes *start = &self->source->window;
+    if (start->len < sizeof zstd_magic || memcmp(start->data, zstd_magic, sizeof zstd_magic) != 0)
         return open_archive(self, err);
-    }
-    return reader->fill(reader, err);
+    self->zstd = memory_check(ZSTD_createDCtx());
+    self->output = memory_resize(NULL, OUTPUT_SIZE);
+    reader->fill = fill_from_zstd;
+    return fill_from_zstd(reader, err);
 }
 
 static void close_decoder(struct reader *reader)
@@ -140,7 +124,6 @@ static void close_decoder(struct reader *reader)
     struct decoder *self = (struct decoder *)reader;
     ZSTD_freeDCtx(self->zstd);
     free(self->output);
-    reader_release(&self->gzip);
     archive_read_free(self->archive);
     error_clear(&self->source_error);
 }

@@ -3,9 +3,9 @@
 #include "base/bytes.h"
 #include "base/limits.h"
 #include "base/memory.h"
-#include "format/inflate.h"
 
 #include <errno.h>
+#include <isa-l.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -142,13 +142,54 @@ bool zip_data_offset(const struct zip *zip, const struct zip_member *member, uin
     return memcmp(header, "PK\3\4", 4) == 0 || damaged(err, "a member is not where its directory says");
 }
 
+struct inflater {
+    struct reader reader;
+    struct reader *packed;
+    struct inflate_state state;
+    uint8_t output[256 * KIB];
+};
+
+static bool fill_inflated(struct reader *reader, struct error *err)
+{
+    struct inflater *self = (struct inflater *)reader;
+    struct inflate_state *state = &self->state;
+    state->next_out = self->output;
+    state->avail_out = sizeof self->output;
+    for (bool has_input = true;
+         state->avail_out == sizeof self->output && state->block_state != ISAL_BLOCK_FINISH;) {
+        if (!has_input)
+            return damaged(err, "a member ends too early");
+        struct bytes input = {state->next_in, state->avail_in};
+        if (!input.len && !reader_take(self->packed, UINT32_MAX, &input, err))
+            return false;
+        state->next_in = (uint8_t *)input.data;
+        state->avail_in = (uint32_t)input.len;
+        has_input = input.len;
+        if (isal_inflate(state) != ISAL_DECOMP_OK)
+            return damaged(err, "a member is not in the deflate format");
+    }
+    reader->window = (struct bytes){self->output, sizeof self->output - state->avail_out};
+    return true;
+}
+
+static void close_inflater(struct reader *reader)
+{
+    reader_release(&((struct inflater *)reader)->packed);
+}
+
 bool zip_read(const struct zip *zip, const struct zip_member *member, struct reader **out, struct error *err)
 {
     uint64_t offset = 0;
     if (!zip_data_offset(zip, member, &offset, err))
         return false;
     *out = reader_from_file(zip->fd, offset, member->packed_size);
-    if (member->deflated)
-        *out = inflate_raw(*out);
+    if (member->deflated) {
+        /* Not zeroed, which would take longer than inflating most members. */
+        struct inflater *self = memory_resize(NULL, sizeof *self);
+        self->reader = (struct reader){.fill = fill_inflated, .close = close_inflater};
+        self->packed = *out;
+        isal_inflate_init(&self->state);
+        *out = &self->reader;
+    }
     return true;
 }

@@ -113,15 +113,19 @@ static void matches_may_reach_the_edge_of_the_window_or_past_it(void **state)
     }
 }
 
-static void blocks_without_edits_are_kept(void **state)
+static void blocks_are_kept_again_after_an_edit(void **state)
 {
     (void)state;
     uint64_t seed = 1;
-    scoped_buf struct buf data = generate(&seed, 2 * MIB, 16 * KIB);
-    scoped_buf struct buf packed = compress(compressor(16, 14), buf_bytes(&data), &seed, 32 * KIB, false);
-    size_t afresh = check_splice(&packed, (struct edits){seed, KIB}) - packed.len;
-    assert_in_range(afresh, packed.len / 20, packed.len);
-    assert_in_range(check_splice(&packed, (struct edits){0}), 0, packed.len + afresh / 20);
+    scoped_buf struct buf data = generate(&seed, 4 * MIB, 16 * KIB);
+    scoped_buf struct buf packed = compress(compressor(1, 17), buf_bytes(&data), &seed, 4 * MIB, false);
+    scoped_buf struct buf plain = {0};
+    scoped_buf struct buf spliced = {0};
+    splice_with_edits(buf_bytes(&packed), (struct edits){seed, MIB}, SIZE_MAX, GIB, &plain, &spliced);
+    size_t samples = 20, kept = 0;
+    for (size_t i = 0; i < samples; i++)
+        kept += memmem(spliced.data, spliced.len, packed.data + i * packed.len / samples, KIB) != NULL;
+    assert_in_range(kept, samples / 2, samples - 1);
 }
 
 static void the_output_does_not_depend_on_how_writes_are_split(void **state)
@@ -144,7 +148,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_edit_of_any_frames_decodes_to_what_was_written),
         cmocka_unit_test(matches_may_reach_the_edge_of_the_window_or_past_it),
-        cmocka_unit_test(blocks_without_edits_are_kept),
+        cmocka_unit_test(blocks_are_kept_again_after_an_edit),
         cmocka_unit_test(the_output_does_not_depend_on_how_writes_are_split),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -101,9 +101,7 @@ bool run_lay(struct stack *stack, const struct assemble_order *order, const stru
              size_t most_layers, struct error *err)
 {
     struct running self = {stack, order, image, most_layers};
-    strv_add_array(stack->ctx->arena, &self.files.excluded_host_paths, order->excluded.items);
-    vec_each(secret, &order->secrets)
-        strv_add(stack->ctx->arena, &self.files.excluded_host_paths, secret->file);
+    self.files.excluded_host_paths = order->excluded;
 
     unsigned ordinal = 0;
     vec_each(step, &order->recipe->run)

@@ -9,13 +9,14 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 struct cache {
     struct arena *arena;
-    const char *root;
+    const char *root, *derived;
     int hold;
 };
 
@@ -41,10 +42,20 @@ bool cache_open(struct arena *arena, struct cache **out, struct error *err)
         error_set(err, ERROR_HOST, "there is no place for the cache, because HOME is not set");
         return error_hint(err, "set CUDABOX_CACHE to a folder");
     }
+    root = file_absolute(arena, root);
     *out = arena_make(arena, struct cache);
-    **out = (struct cache){arena, file_absolute(arena, root), -1};
+    **out = (struct cache){arena, root, path_join(arena, root, CACHE_DERIVED), -1};
     arena_defer(arena, release_hold, *out);
     return true;
+}
+
+bool cache_afresh(struct cache *cache, struct cache **out, struct error *err)
+{
+    if (!cache_hold(cache, err))
+        return false;
+    *out = arena_make(cache->arena, struct cache);
+    **out = *cache; /* borrowing the hold */
+    return cache_scratch(cache, cache->arena, &(*out)->derived, err);
 }
 
 const char *cache_root(const struct cache *cache)
@@ -52,16 +63,49 @@ const char *cache_root(const struct cache *cache)
     return cache->root;
 }
 
+static bool take_hold(struct cache *cache, int operation, struct error *err)
+{
+    fd_release(&cache->hold);
+    if (file_lock(path_join(cache->arena, cache->root, "lock"), operation, &cache->hold, err))
+        return true;
+    fd_release(&cache->hold);
+    return err->kind != ERROR_INTERRUPTED &&
+           error_hint(err, "set CUDABOX_CACHE to a folder that you can write");
+}
+
 bool cache_hold(struct cache *cache, struct error *err)
 {
-    return cache->hold >= 0 ||
-           file_lock(path_join(cache->arena, cache->root, "lock"), LOCK_SH, &cache->hold, err) ||
-           error_hint(err, "set CUDABOX_CACHE to a folder that you can write");
+    return cache->hold >= 0 || take_hold(cache, LOCK_SH, err);
+}
+
+bool cache_hold_alone(struct cache *cache, struct error *err)
+{
+    return take_hold(cache, LOCK_EX, err);
+}
+
+bool cache_try_alone(struct cache *cache)
+{
+    scoped_error struct error busy = {0};
+    return take_hold(cache, LOCK_EX | LOCK_NB, &busy);
+}
+
+bool cache_check_space(const struct cache *cache, uint64_t needed, struct error *err)
+{
+    struct statvfs disk;
+    if (statvfs(cache->root, &disk) != 0 || !disk.f_blocks || needed <= disk.f_bavail * disk.f_frsize)
+        return true;
+    error_set(err, ERROR_HOST, "the cache in `%s` needs about %s more, but only %s is free there",
+              cache->root, text_size(cache->arena, needed),
+              text_size(cache->arena, disk.f_bavail * disk.f_frsize));
+    return error_hint(
+        err, "set CUDABOX_CACHE to a folder on a larger disk, or free some space (`cudabox cache prune`)");
 }
 
 const char *cache_path(const struct cache *cache, const char *section, const char *name)
 {
-    return arena_printf(cache->arena, "%s/%s/%s", cache->root, section, name);
+    return arena_printf(cache->arena, "%s/%s/%s",
+                        path_is_within(section, CACHE_DOWNLOADS) ? cache->root : cache->derived, section,
+                        name);
 }
 
 bool cache_touch(const char *path)
@@ -133,8 +177,8 @@ static void remove_scratch(void *folder)
 
 bool cache_scratch(const struct cache *cache, struct arena *arena, const char **folder, struct error *err)
 {
-    char *path =
-        arena_printf(arena, "%s/scratch/" TEMPORARY_MARK "%08x%08x", cache->root, arc4random(), arc4random());
+    char *path = arena_printf(arena, "%s/scratch/" TEMPORARY_MARK "%08x%08x", cache->derived, arc4random(),
+                              arc4random());
     arena_defer(arena, remove_scratch, path);
     *folder = path;
     return folder_make(path, err);

@@ -4,6 +4,9 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool text_equal(const char *a, const char *b)
@@ -104,6 +107,38 @@ char *text_size(struct arena *arena, uint64_t bytes)
     for (; size >= 999.5 && unit + 1 < ARRAY_LEN(units); unit++)
         size /= 1000;
     return arena_printf(arena, "%.3g %s", size, units[unit]);
+}
+
+bool text_parse_size(const char *text, uint64_t *out)
+{
+    static const char prefixes[] = "kmgt";
+    char *unit;
+    double size = strtod(text, &unit);
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        bool is_binary = tolower((unsigned char)unit[1]) == 'i';
+        size *= pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+        unit += 1 + is_binary;
+    }
+    /* A bare number could be meant in any unit, unless it is 0. */
+    bool has_unit = strcasecmp(unit, "b") == 0 || (!*unit && (prefix || size == 0));
+    if (!isdigit((unsigned char)*text) || !has_unit || size >= (double)INT64_MAX)
+        return false;
+    *out = (uint64_t)size;
+    return true;
+}
+
+const char *text_printable(struct arena *arena, const char *text)
+{
+    json_auto_t *as_utf8 = json_string(text);
+    scoped_buf struct buf out = {0};
+    for (const uint8_t *at = (const uint8_t *)text; *at; at++)
+        if (iscntrl(*at) || (*at >= 0x80 && !as_utf8))
+            buf_printf(&out, "\\x%02x", *at);
+        else
+            buf_add(&out, at, 1);
+    return buf_to_text(&out, arena);
 }
 
 enum {

@@ -25,5 +25,9 @@ const char *text_shell_quote(struct arena *arena, const char *text);
 const char *text_shell_command(struct arena *arena, const struct strv *words);
 /* "1.07 GB", in powers of ten. */
 char *text_size(struct arena *arena, uint64_t bytes);
+/* The reverse, for "20GB", "1.5 t" or "512MiB". */
+bool text_parse_size(const char *text, uint64_t *out);
+/* UTF-8 with no control character, for showing text that anyone may have written: other bytes become \xNN. */
+const char *text_printable(struct arena *arena, const char *text);
 /* The candidate that `typo` most likely meant, or NULL if none is close. */
 const char *text_nearest(const char *typo, const struct strv *candidates);

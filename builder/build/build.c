@@ -1,33 +1,52 @@
 #include "build/build.h"
 
-#include "assemble/assemble.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "bundle/bundle.h"
 #include "recipe/target.h"
 #include "resolve/resolve.h"
 
 #define OUTPUT_ROOT "out"
 
-bool build_image(struct context *ctx, const char *recipe_path, const struct build_options *options,
-                 struct build *out, struct error *err)
+bool build_prepare(struct context *ctx, const struct build_options *options, struct build *build,
+                   struct error *err)
 {
     struct arena *arena = ctx->arena;
-    *out = (struct build){.output = options->output};
-    if (!recipe_load(arena, recipe_path, &out->recipe, err))
-        return false;
-    if (!out->output.folder)
-        out->output.folder = path_join(arena, OUTPUT_ROOT, out->recipe.name);
-
-    struct assemble_order order = {&out->recipe, &out->lock, fetch_open(ctx, &out->recipe),
-                                   out->output.codec};
-    strv_add(arena, &order.excluded, file_absolute(arena, out->output.folder),
+    build->output = options->output;
+    if (!build->output.folder)
+        build->output.folder = path_join(arena, OUTPUT_ROOT, build->recipe.name);
+    struct assemble_order *order = &build->order;
+    *order = (struct assemble_order){&build->recipe, &build->lock, fetch_open(ctx, &build->recipe),
+                                     build->output.codec};
+    strv_add(arena, &order->excluded, file_absolute(arena, build->output.folder),
              file_absolute(arena, OUTPUT_ROOT));
-    if (!secrets_load(arena, &options->secrets, &order.secrets, err) ||
-        !output_check(arena, &out->output, err) ||
-        !resolve_lock(ctx, order.fetcher, &out->recipe, &(struct resolve_options){.locked = options->locked},
-                      &out->lock, err))
+    if (!secrets_load(arena, &options->secrets, &order->secrets, err))
         return false;
-    out->notes = target_notes(catalog_load(arena), &out->lock.target);
-    return assemble_image(ctx, &order, &out->image, &out->notes, err) ||
-           error_context(err, "building `%s`", recipe_path);
+    vec_each(secret, &order->secrets)
+        strv_add(arena, &order->excluded, secret->file);
+    return !build->output.formats.len || output_check(arena, &build->output, err);
+}
+
+bool build_load(struct context *ctx, const char *path, const struct build_options *options, struct build *out,
+                struct error *err)
+{
+    *out = (struct build){0};
+    if (bundle_is(path))
+        return bundle_open(ctx, path, &out->recipe, &out->lock, err) && build_prepare(ctx, options, out, err);
+    return recipe_load(ctx->arena, path, &out->recipe, err) && build_prepare(ctx, options, out, err) &&
+           resolve_lock(ctx, out->order.fetcher, &out->recipe,
+                        &(struct resolve_options){.locked = options->locked}, &out->lock, err);
+}
+
+bool build_assemble(struct context *ctx, struct build *build, struct error *err)
+{
+    build->notes = target_notes(catalog_load(ctx->arena), &build->lock.target);
+    return assemble_image(ctx, &build->order, &build->image, &build->notes, err);
+}
+
+bool build_image(struct context *ctx, const char *path, const struct build_options *options,
+                 struct build *out, struct error *err)
+{
+    return build_load(ctx, path, options, out, err) &&
+           (build_assemble(ctx, out, err) || error_context(err, "building `%s`", path));
 }

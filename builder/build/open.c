@@ -64,3 +64,11 @@ bool open_image(struct context *ctx, const char *argument, struct image *out, st
     error_set(err, ERROR_USAGE, "there is no file or folder `%s`", argument);
     return error_hint(err, "name a recipe, an output folder, oci:DIR or docker://REF");
 }
+
+bool open_contents(struct context *ctx, const char *argument, struct contents *out, struct error *err)
+{
+    if (text_ends_with(argument, LOCK_SUFFIX))
+        return contents_of_lock(ctx->arena, argument, out, err);
+    struct image *image = arena_make(ctx->arena, struct image);
+    return open_image(ctx, argument, image, err) && contents_of_image(ctx, image, out, err);
+}

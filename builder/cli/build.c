@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "base/cache_prune.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "build/report.h"
@@ -61,12 +62,12 @@ static bool run_build(struct context *ctx, struct arguments *args, struct error 
         json_print(report);
     else
         print_result(ctx->arena, &build, report);
-    return !verdict.kind || error_move(err, &verdict);
+    return verdict.kind ? error_move(err, &verdict) : cache_trim(ctx, err);
 }
 
 const struct command build_command = {
     .name = "build",
-    .operands = "RECIPE",
+    .operands = "RECIPE|BUNDLE",
     .least_operands = 1,
     .most_operands = 1,
     .summary = "lock a recipe if needed, build its image and check it",

@@ -69,9 +69,7 @@ bool convert_packages(struct context *ctx, struct fetcher *fetcher, const struct
             return false;
         job->piece = piece_load(ctx, &job->order.key);
         if (!job->piece) {
-            vec_push(ctx->arena, &missing,
-                     (struct download){package->source, package->path, package->sha256, package->size, job,
-                                       .snapshot = json_text(package->details, "snapshot")});
+            vec_push(ctx->arena, &missing, download_of_package(package, job));
             missing_size += package->size;
         }
     }

@@ -165,7 +165,7 @@ bool local_list(struct context *ctx, const struct recipe *recipe, const char *so
         return error_set(err, ERROR_RECIPE, "`%s` is the cache, the output folder or a secret", source);
 
     const char *home = real_path(arena, recipe->folder);
-    if ((path_is_within(top.host_path, home) && !load_ignore_file(&walk, home, err)) ||
+    if ((!recipe->copies && path_is_within(top.host_path, home) && !load_ignore_file(&walk, home, err)) ||
         (!text_equal(top.host_path, home) && !load_ignore_file(&walk, top.host_path, err)) ||
         !visit(&walk, &top, err))
         return false;

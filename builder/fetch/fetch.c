@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 enum {
     MOST_NAMED = 40
@@ -36,6 +35,13 @@ struct fetcher *fetch_open(struct context *ctx, const struct recipe *recipe)
 struct mirrors *fetch_mirrors(struct fetcher *fetcher)
 {
     return fetcher->mirrors;
+}
+
+struct download download_of_package(const struct package *package, void *owner)
+{
+    return (struct download){package->source, package->path,
+                             package->sha256, package->size,
+                             owner,           .snapshot = json_text(package->details, "snapshot")};
 }
 
 static bool obtain_from(struct batch *batch, struct download *download, const char *source, const char *path,
@@ -148,19 +154,6 @@ static uint64_t size_on_disk(const char *path)
     return stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
 }
 
-static bool check_space(const struct context *ctx, uint64_t needed, struct error *err)
-{
-    struct statvfs disk;
-    if (statvfs(cache_root(ctx->cache), &disk) != 0 || !disk.f_blocks ||
-        needed <= disk.f_bavail * disk.f_frsize)
-        return true;
-    error_set(err, ERROR_HOST, "the cache in `%s` needs about %s more, but only %s is free there",
-              cache_root(ctx->cache), text_size(ctx->arena, needed),
-              text_size(ctx->arena, disk.f_bavail * disk.f_frsize));
-    return error_hint(
-        err, "set CUDABOX_CACHE to a folder on a larger disk, or free some space (`cudabox cache prune`)");
-}
-
 static bool plan(struct batch *batch, struct item *items, size_t count, struct error *err)
 {
     struct context *ctx = batch->fetcher->ctx;
@@ -182,7 +175,7 @@ static bool plan(struct batch *batch, struct item *items, size_t count, struct e
                      size_on_disk(cache_path(ctx->cache, "downloads/partial", download->sha256.hex)));
     }
     /* What is made from a package is about as large as the package. */
-    if (!check_space(ctx, batch->progress.total * (batch->process ? 2 : 1) - begun, err))
+    if (!cache_check_space(ctx->cache, batch->progress.total * (batch->process ? 2 : 1) - begun, err))
         return false;
     if (missing)
         ui_step(ctx->ui, "Fetching", "%zu %s, %s", missing, missing == 1 ? "file" : "files",

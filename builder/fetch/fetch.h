@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fetch/mirror.h"
+#include "recipe/lock.h"
 
 struct fetcher;
 
@@ -23,6 +24,8 @@ struct download {
      * service had the file. May be NULL. */
     const char *snapshot;
 };
+
+struct download download_of_package(const struct package *package, void *owner);
 
 /* Downloads what the cache lacks, in parallel. As each file is ready, `process` (may be NULL) runs on it as a
  * pool job, while others still download. Returns when all jobs have ended. Call it from the main thread. */

@@ -32,6 +32,7 @@ struct image {
 #define IMAGE_CUDA "usr/local/cuda"
 #define IMAGE_RECIPE "usr/share/cudabox/recipe.json"
 #define IMAGE_LOCK "usr/share/cudabox/lock.json"
+#define IMAGE_OWN_LAYER "cudabox " /* and the version: the top layer's comment */
 #define IMAGE_SUITE "usr/local/bin/cudabox-check"
 
 #define IMAGE_TAG_ANNOTATION "org.opencontainers.image.ref.name"

@@ -51,7 +51,7 @@ struct sha256 lock_request(const struct recipe *recipe)
 const char *lock_path(struct arena *arena, const char *recipe_path)
 {
     size_t len = strlen(recipe_path) - (text_ends_with(recipe_path, ".json") ? strlen(".json") : 0);
-    return arena_printf(arena, "%.*s.lock.json", (int)len, recipe_path);
+    return arena_printf(arena, "%.*s" LOCK_SUFFIX, (int)len, recipe_path);
 }
 
 static int compare_packages(const void *left, const void *right)

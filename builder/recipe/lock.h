@@ -6,6 +6,7 @@
 #include "recipe/recipe.h"
 
 #define LOCK_FORMAT 1
+#define LOCK_SUFFIX ".lock.json"
 
 /* What the image is for. */
 struct target {

@@ -29,6 +29,7 @@ struct recipe {
     VEC(struct run_step) run;
 
     struct map files; /* path in the image, as path_in_image gives it → path on the host, absolute */
+    const struct map *copies; /* see recipe_use_copies; NULL for a recipe that the user named */
     struct map env, labels;
     const char *workdir, *user;
     struct strv entrypoint, cmd;

@@ -126,9 +126,7 @@ static bool gather(struct context *ctx, struct fetcher *fetcher, const struct pa
 {
     VEC(struct download) downloads = {0};
     vec_each(package, packages)
-        vec_push(arena, &downloads,
-                 (struct download){package->source, package->path, package->sha256, package->size,
-                                   .snapshot = json_text(package->details, "snapshot")});
+        vec_push(arena, &downloads, download_of_package(package, NULL));
     if (!fetch_all(fetcher, downloads.items, downloads.len, NULL, err) ||
         !cache_scratch(ctx->cache, arena, folder, err))
         return false;

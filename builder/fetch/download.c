@@ -29,11 +29,24 @@ static bool is_still_named(const struct partial *partial)
     return fstat(partial->fd, &held) == 0 && stat(partial->path, &named) == 0 && held.st_ino == named.st_ino;
 }
 
+/* The other process may have been stopped, or wait for a server that this one does not use. */
+static bool has_stalled(const struct partial *partial, struct stat *seen, double *changed_at)
+{
+    struct stat now;
+    if (fstat(partial->fd, &now) == 0 && (now.st_ino != seen->st_ino || now.st_size != seen->st_size)) {
+        *seen = now;
+        *changed_at = ui_clock();
+    }
+    return ui_clock() - *changed_at > http_patience();
+}
+
 /* Waits until no other process writes the file. Polls, because signals do not reach this thread. */
 static bool claim(struct arena *arena, struct partial *partial, struct progress *progress, struct error *err)
 {
     if (!folder_make(path_parent(arena, partial->path), err))
         return false;
+    struct stat seen = {0};
+    double changed_at = ui_clock();
     for (bool is_private = false; progress_check(progress, err); usleep(20000)) {
         fd_release(&partial->fd);
         partial->fd = open(partial->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
@@ -44,7 +57,8 @@ static bool claim(struct arena *arena, struct partial *partial, struct progress 
         if (partial->fd >= 0 && flock(partial->fd, LOCK_EX | LOCK_NB) == 0) {
             if (is_still_named(partial))
                 return true;
-        } else if (errno != EWOULDBLOCK) { /* another user's file, or a file system with no locks */
+        } else if (errno != EWOULDBLOCK /* another user's file, or no locks here */ ||
+                   has_stalled(partial, &seen, &changed_at)) {
             partial->path = arena_printf(arena, "%s" TEMPORARY_MARK "%08x", partial->path, arc4random());
             is_private = true;
         }
@@ -85,7 +99,7 @@ static bool complete(struct fetcher *fetcher, const struct download *download, s
     gate.next = file;
     request.sink = hasher;
     request.skip = sha256_writer_size(hasher);
-    request.limit = download->size ? download->size : LIMIT_PACKAGE_UNPACKED;
+    request.limit = download->size ?: request.limit ?: LIMIT_PACKAGE_UNPACKED;
     if (request.progress)
         request.progress->done += request.skip;
 

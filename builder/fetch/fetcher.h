@@ -17,7 +17,7 @@ struct fetcher {
 /* Where one file is. */
 struct location {
     const char *file;            /* on this machine, */
-    struct http_request request; /* or else how to ask for it */
+    struct http_request request; /* or else how to ask for it; `limit` is 0 unless the source has one */
 };
 
 /* May contact the source, to read a Python project's page. */

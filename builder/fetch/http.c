@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/url.h"
 
+#include <ctype.h>
 #include <curl/curl.h>
 #include <errno.h>
 #include <pthread.h>
@@ -15,10 +16,13 @@
 #include <unistd.h>
 
 enum {
-    CONNECT_SECONDS = 20,
-    SILENT_SECONDS = 60,
-    SILENT_UPLOAD_SECONDS = 600, /* a registry may hash a whole layer before it answers */
+    DEFAULT_PATIENCE_SECONDS = 30,
+    LEAST_SIGN_OF_LIFE = KIB, /* so a trickle is a stall too */
+    LEAST_HEADWAY = 64 * KIB, /* of a try, for the next to start afresh */
+    SLOWEST_STORING =
+        4 * MIB, /* bytes a second: a registry may hash and copy a whole layer before it answers */
     MOST_REDIRECTS = 10,
+    MOST_LOGINS = 3, /* for one request: the token that another thread got may have expired too */
     MOST_HEADER_BYTES = 256 * KIB,
     TRANSFER_BUFFER = 512 * KIB,
     DEFAULT_RETRIES = 5,
@@ -28,6 +32,7 @@ enum {
 struct http {
     struct context *ctx;
     pthread_mutex_t mutex;
+    atomic_bool has_stalled;
     VEC(CURL *) idle; /* each holds its open connections */
 };
 
@@ -44,7 +49,26 @@ struct exchange {
     size_t header_bytes;
     uint64_t received, sent;
     int upload;
+    curl_off_t moved; /* both ways, at the last sign of life */
+    double alive_at;
 };
+
+static unsigned long setting(const char *variable, unsigned long usual)
+{
+    const char *chosen = getenv(variable);
+    return chosen && isdigit((unsigned char)*chosen) ? strtoul(chosen, NULL, 10) : usual;
+}
+
+double http_patience(void)
+{
+    return (double)(setting("CUDABOX_TIMEOUT", 0) ?: DEFAULT_PATIENCE_SECONDS);
+}
+
+/* A query may be a signature that a redirect handed out. */
+static const char *shown_url(struct arena *arena, const char *url)
+{
+    return url_scrub(arena, arena_copy(arena, url, strcspn(url, "?")));
+}
 
 static void close_connections(void *argument)
 {
@@ -153,6 +177,10 @@ static size_t on_upload(char *data, size_t size, size_t count, void *argument)
         error_errno(exchange->err, errno, "cannot read `%s`", exchange->request->body_file);
         return CURL_READFUNC_ABORT;
     }
+    if (!len && exchange->sent < exchange->request->body_file_size) {
+        error_set(exchange->err, ERROR_INTEGRITY, "`%s` is cut short", exchange->request->body_file);
+        return CURL_READFUNC_ABORT;
+    }
     exchange->sent += (size_t)len;
     count_bytes(exchange, (size_t)len);
     return (size_t)len;
@@ -166,9 +194,16 @@ static int on_rewind(void *argument, curl_off_t offset, int origin)
 
 static int on_tick(void *argument, curl_off_t to_get, curl_off_t got, curl_off_t to_send, curl_off_t sent)
 {
-    (void)to_get, (void)got, (void)to_send, (void)sent;
+    (void)to_get;
     struct exchange *exchange = argument;
-    return !progress_check(exchange->request->progress, exchange->err);
+    double now = ui_clock(),
+           patience = http_patience() + (sent == to_send ? (double)sent / SLOWEST_STORING : 0);
+    if (got + sent >= exchange->moved + LEAST_SIGN_OF_LIFE || got + sent < exchange->moved /* a redirect */) {
+        exchange->moved = got + sent;
+        exchange->alive_at = now;
+    }
+    exchange->response->stalled = now - exchange->alive_at > patience;
+    return !progress_check(exchange->request->progress, exchange->err) || exchange->response->stalled;
 }
 
 static void set_from_environment(CURL *curl, CURLoption option, const char *variable)
@@ -188,11 +223,8 @@ static void set_connection(CURL *curl, const struct http_request *request)
                      text_starts_with(request->url, "https:") ? "https" : "http,https");
     curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, (long)!request->is_private);
     curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME,
-                     (long)(request->method && !text_equal(request->method, "HEAD") ? SILENT_UPLOAD_SECONDS
-                                                                                    : SILENT_SECONDS));
+    /* libcurl shares this out among the host's addresses. */
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)http_patience());
     /* Each transfer has a connection to itself, where HTTP/2 only adds flow control and copies. */
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)TRANSFER_BUFFER);
@@ -242,6 +274,7 @@ static bool is_transient_fault(CURLcode code)
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_CONNECT:
     case CURLE_OPERATION_TIMEDOUT:
+    case CURLE_ABORTED_BY_CALLBACK: /* it stalled */
     case CURLE_PARTIAL_FILE:
     case CURLE_GOT_NOTHING:
     case CURLE_SEND_ERROR:
@@ -259,16 +292,18 @@ static bool is_transient_status(long status)
            (status >= 502 && status <= 504) || status == 522;
 }
 
-/* A query may be a signature that a redirect handed out. */
-static const char *shown_url(struct arena *arena, const char *url)
-{
-    return url_scrub(arena, arena_copy(arena, url, strcspn(url, "?")));
-}
-
 static bool explain_fault(const struct exchange *exchange, CURLcode code, const char *detail,
                           struct error *err)
 {
     exchange->response->transient = is_transient_fault(code);
+    exchange->response->stalled |= code == CURLE_OPERATION_TIMEDOUT;
+    if (exchange->response->stalled) {
+        error_set(err, ERROR_NETWORK, "%s has stalled: %s for %.0f s",
+                  shown_url(exchange->arena, exchange->request->url),
+                  exchange->moved ? "the transfer stood still" : "no answer came", http_patience());
+        return error_hint(err, "check the network and the mirror, and run this again; for a slow server, set "
+                               "CUDABOX_TIMEOUT to more seconds");
+    }
     error_set(err, ERROR_NETWORK, "cannot reach %s: %s", shown_url(exchange->arena, exchange->request->url),
               url_scrub(exchange->arena, *detail ? detail : curl_easy_strerror(code)));
     if (code == CURLE_PEER_FAILED_VERIFICATION)
@@ -328,9 +363,18 @@ static bool try_as(struct http *http, struct arena *arena, const struct http_req
         (request->body_file && !file_open(request->body_file, &upload, err)))
         return false;
     scoped_error struct error stopped = {0};
-    struct exchange exchange = {
-        http, arena, request, out, &stopped, authorization, borrow_handle(http), .upload = upload};
+    struct exchange exchange = {http,
+                                arena,
+                                request,
+                                out,
+                                &stopped,
+                                authorization,
+                                borrow_handle(http),
+                                .upload = upload,
+                                .alive_at = ui_clock()};
     bool done = perform(&exchange, err);
+    if (out->stalled && !atomic_exchange(&http->has_stalled, true))
+        ui_step(http->ctx->ui, "Waiting", "for %s, which has stalled", http_origin(arena, request->url));
     return_handle(http, exchange.curl);
     buf_release(&exchange.body);
     return done;
@@ -340,13 +384,17 @@ bool http_try(struct http *http, struct arena *arena, const struct http_request 
               struct http_response *out, struct error *err)
 {
     struct http_login *login = request->login;
-    const char *first = login ? login->current(login) : NULL;
-    if (!try_as(http, arena, request, first, out, err))
-        return false;
-    if (!login || out->status != 401)
-        return true;
-    return login->renew(login, first, out, err) &&
-           (login->current(login) == first || try_as(http, arena, request, login->current(login), out, err));
+    for (int logins = 0;; logins++) {
+        const char *authorization = login ? login->current(login) : NULL;
+        if (!try_as(http, arena, request, authorization, out, err))
+            return false;
+        if (!login || out->status != 401 || logins == MOST_LOGINS)
+            return true;
+        if (!login->renew(login, authorization, out, err))
+            return false;
+        if (login->current(login) == authorization)
+            return true;
+    }
 }
 
 static double pause_seconds(const struct http_response *response, unsigned failures)
@@ -364,9 +412,8 @@ static double pause_seconds(const struct http_response *response, unsigned failu
 bool http_back_off(const struct http_request *request, const struct http_response *response,
                    unsigned *failures, struct error *err)
 {
-    const char *chosen = getenv("CUDABOX_RETRIES");
-    if (!response->transient ||
-        *failures >= (chosen && *chosen ? strtoul(chosen, NULL, 10) : DEFAULT_RETRIES))
+    *failures += response->stalled; /* which has cost the user so long that it counts twice */
+    if (!response->transient || *failures >= setting("CUDABOX_RETRIES", DEFAULT_RETRIES))
         return false;
     error_clear(err);
     for (double end = ui_clock() + pause_seconds(response, (*failures)++); ui_clock() < end; usleep(20000))
@@ -396,7 +443,8 @@ bool http_send(struct http *http, struct arena *arena, const struct http_request
     next.sink = request->sink ? &counter.writer : NULL;
     for (unsigned failures = 0;; next.skip = counter.count) {
         bool answered = http_try(http, arena, &next, out, err);
-        if (counter.count > next.skip) /* a bad line that still delivers is worth staying on */
+        if (counter.count >=
+            next.skip + LEAST_HEADWAY) /* a bad line that still delivers is worth staying on */
             failures = 0;
         if (!http_back_off(request, out, &failures, err))
             return answered && !err->kind;

@@ -33,13 +33,14 @@ struct http_response {
     const char *url;    /* after redirects */
     struct bytes body;  /* followed by a NUL; empty if it went to the request's sink */
     bool transient;     /* the failure or status may be gone at another try */
+    bool stalled;       /* it failed because nothing moved for http_patience() */
 };
 
 /* For servers that say how to log in when they refuse a request. */
 struct http_login {
     /* The value of the Authorization header, or NULL. It lasts, and is another pointer once it is renewed. */
     const char *(*current)(struct http_login *self);
-    /* After a 401 to `refused`. The request is then made once more, if `current` has changed. */
+    /* After a 401 to `refused`. The request is then made again, if `current` has changed. */
     bool (*renew)(struct http_login *self, const char *refused, const struct http_response *response,
                   struct error *err);
     /* Fills `err` for a status that is not 2xx. */
@@ -64,6 +65,9 @@ struct http_request {
     uint64_t skip, limit;
     struct progress *progress; /* counts a sink's or file's bytes; may be NULL */
 };
+
+/* The seconds for which a transfer may stand still: $CUDABOX_TIMEOUT, or 30. */
+double http_patience(void);
 
 /* One try. Any status counts as success. Results are in `arena`. */
 bool http_try(struct http *http, struct arena *arena, const struct http_request *request,

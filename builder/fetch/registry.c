@@ -126,7 +126,7 @@ static bool log_in(struct registry *self, const char *challenge, struct error *e
         credentials_find(lasting, &self->reference, &self->credentials, &self->lookup_failure);
     self->has_looked = true;
     if (!strcasestr(challenge, "bearer ")) {
-        if (self->credentials.basic)
+        if (self->credentials.basic && !self->authorization)
             self->authorization = arena_printf(lasting, "Basic %s", self->credentials.basic);
         return true;
     }
@@ -184,7 +184,7 @@ static bool choose_address(struct registry *self, struct error *err)
         !http_try(self->http, arena,
                   &(struct http_request){.url = arena_printf(arena, "https://%s/v2/", host)}, &response,
                   err)) {
-        if (!response.transient)
+        if (!response.transient || response.stalled)
             return false;
         is_plain = error_catch(err, ERROR_NETWORK);
     }

@@ -46,6 +46,7 @@ class Request:
     headers: object
     status: int = 0
     sent: int = 0
+    received: int = 0
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -64,6 +65,16 @@ class Handler(BaseHTTPRequestHandler):
             self.close_connection = True
 
     do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
+
+    def handle_expect_100(self):
+        return True  # body() says "100 Continue", so that a request can be refused by its header
+
+    def body(self):
+        if self.headers["Expect"]:
+            super().handle_expect_100()
+        data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.record.received = len(data)
+        return data
 
     def start(self, status, length, headers=None):
         self.record.status = status
@@ -116,7 +127,8 @@ class Server:
 
     def fault(self, pattern, kind, times=1, method="*"):
         """Spoils the next `times` answers (None for all) for paths that match. `kind` is an HTTP status, a URL to
-        redirect to, "drop" (no answer), "cut" or "stall" (after half the body), "corrupt" or "endless"."""
+        redirect to, "drop" or "hang" (no answer), "trickle" (in the headers), "cut" or "stall" (after half the body),
+        "corrupt" or "endless"."""
         self.faults.append({"pattern": pattern, "kind": kind, "times": times, "method": method})
 
     def seen(self, pattern="*", method="*"):
@@ -133,10 +145,12 @@ class Server:
 
     def serve(self, handler):
         fault = self.take_fault(handler.record)
-        if fault == "drop":
+        if fault in ("drop", "hang", "trickle"):
             handler.close_connection = True
+            while fault != "drop" and not self.closed.wait(0.1):
+                handler.wfile.write(b"HTTP/1.1 100 Continue\r\n\r\n" if fault == "trickle" else b"")
         elif isinstance(fault, int) or "://" in str(fault):
-            handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
+            handler.body()
             if isinstance(fault, int):
                 handler.reply(fault, headers={"Retry-After": 1} if fault == 429 else None)
             else:

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "convert/bytecode.h"
 #include "convert/convert.h"
+#include "image/base.h"
 #include "image/startup.h"
 
 enum {
@@ -44,9 +45,23 @@ static bool add_packages(struct assembly *self, enum package_kind first, enum pa
     return stack_add(&self->stack, &pieces, err);
 }
 
+/* Its settings are inherited, as by a Dockerfile's FROM. */
+static bool lay_image(struct assembly *self, struct error *err)
+{
+    const struct assemble_order *order = self->order;
+    struct image base;
+    if (!base_open(self->ctx, order->fetcher, order->recipe, order->lock->target.base, &base, err))
+        return false;
+    *self->image = (struct image){self->image->name, self->image->arch, base.env,        base.labels,
+                                  base.workdir,      base.user,         base.entrypoint, base.cmd};
+    return stack_start_from(&self->stack, &base, err);
+}
+
 static bool lay_base(struct assembly *self, struct error *err)
 {
     const struct assemble_order *order = self->order;
+    if (base_is_image(order->lock->target.base))
+        return lay_image(self, err);
     if (!text_equal(order->lock->target.base, "slim"))
         return full_lay(&self->stack, order->fetcher, order->lock, &self->converted, err);
     struct draft configuration = {.arena = self->ctx->arena};

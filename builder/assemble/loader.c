@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "format/elf.h"
-#include "image/image.h"
+#include "image/base.h"
 
 #include <string.h>
 
@@ -16,6 +16,13 @@ static const char *const opened_by_name[] = {"libibverbs.so.1", "libmlx5.so.1", 
 static const char *multiarch(const struct target *target)
 {
     return text_equal(target->arch, "arm64") ? "aarch64-linux-gnu" : "x86_64-linux-gnu";
+}
+
+/* Debian's folder has the architecture in its name, and Red Hat's is lib64. */
+static const char *system_folder(const struct tree *tree, const struct target *target)
+{
+    const struct node *libc = base_libc(tree, target->arch);
+    return libc ? libc->parent->path : "lib";
 }
 
 static const struct node *find_library(const struct tree *tree, const char *folder, const char *name)
@@ -48,7 +55,7 @@ static bool conda_has_better(const struct tree *tree, const char *system, const 
 static void link_dependencies(const struct tree *tree, const struct target *target, struct draft *draft)
 {
     struct arena *arena = draft->arena;
-    const char *system = path_join(arena, "usr/lib", multiarch(target));
+    const char *system = system_folder(tree, target);
     struct strv names = {0};
     strv_add_array(arena, &names, opened_by_name);
     struct nodes libraries = tree_children(arena, tree_find(tree, IMAGE_CUDA "/lib64"));
@@ -73,7 +80,8 @@ static void link_dependencies(const struct tree *tree, const struct target *targ
 void loader_configure(const struct tree *tree, const struct target *target, struct draft *draft)
 {
     draft_text(draft, LDCACHE_CONFIGURATION "/000_cuda.conf", "/" IMAGE_CUDA "/lib64\n/" LINKS "\n");
-    draft_text(draft, LDCACHE_CONFIGURATION "/nvidia.conf", "/usr/local/nvidia/lib\n/usr/local/nvidia/lib64\n");
+    draft_text(draft, LDCACHE_CONFIGURATION "/nvidia.conf",
+               "/usr/local/nvidia/lib\n/usr/local/nvidia/lib64\n");
     link_dependencies(tree, target, draft);
 }
 
@@ -85,6 +93,7 @@ bool loader_write_cache(const struct tree *tree, const struct target *target, st
     if (!ldcache_folders(tree, &folders, err))
         return false;
     strv_add_unique(arena, &folders, path_join(arena, "/lib", multiarch(target)));
+    strv_add_unique(arena, &folders, path_join(arena, "/", system_folder(tree, target)));
     strv_add_unique(arena, &folders, "/lib");
     draft_file(draft, "etc/ld.so.cache", 0644, ldcache_build(arena, tree, &folders));
     return true;

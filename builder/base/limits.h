@@ -6,6 +6,7 @@
 
 #define LIMIT_RECIPE_SIZE (1 * MIB)
 #define LIMIT_DOCUMENT_SIZE (256 * MIB) /* locks, manifests and package metadata, all read whole */
+#define LIMIT_MANIFEST_SIZE (16 * MIB)  /* an index, manifest or config from a registry */
 #define LIMIT_NESTING 64
 #define LIMIT_INDEX_SIZE (8 * GIB)
 #define LIMIT_RECORD_SIZE (256 * KIB) /* one package in a conda index */

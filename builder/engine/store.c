@@ -24,7 +24,7 @@ static const char *find(struct arena *arena, const char *program, const struct i
 }
 
 /* A layout of links saves podman the two copies that it makes of an archive. It names the image after the
- * path, so that is short and in lower case. */
+ * path, so that is short and in lower case, and the name is taken off again. */
 static bool load_into_podman(struct context *ctx, const struct image *image, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();

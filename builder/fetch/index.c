@@ -97,7 +97,8 @@ static bool try_refresh(struct query *query, struct http_request request, struct
         return false;
     scoped_writer struct writer *hasher = sha256_writer(file.writer);
     request.sink = hasher;
-    request.limit = query->is_package ? LIMIT_PACKAGE_UNPACKED : LIMIT_INDEX_SIZE;
+    if (!request.limit)
+        request.limit = query->is_package ? LIMIT_PACKAGE_UNPACKED : LIMIT_INDEX_SIZE;
     if (!http_try(query->fetcher->http, query->arena, &request, response, err))
         return false;
     if (response->status == 304 && *query->record.content.hex)

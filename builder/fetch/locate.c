@@ -1,6 +1,7 @@
 #include "fetch/fetcher.h"
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/url.h"
@@ -80,6 +81,7 @@ static bool locate_in_registry(struct fetcher *fetcher, struct arena *arena, con
     if (sha256_parse(text_after(path, "blobs/sha256:"), &blob))
         registry_remember_blob(ctx, &reference, &blob);
     *out = registry_request(registry, arena, NULL, url_encode(arena, path, "/:"));
+    out->limit = text_starts_with(path, "manifests/") ? LIMIT_MANIFEST_SIZE : 0;
     return true;
 }
 

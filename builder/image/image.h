@@ -60,6 +60,7 @@ uint64_t image_size(const struct image *image);
 /* `reference` is DIR or DIR:TAG. */
 bool image_read_layout(struct context *ctx, const char *reference, const char *arch, struct image *out,
                        struct error *err);
+const char *image_layout_folder(struct arena *arena, const char *reference);
 /* Makes it the layout's only image, with the tag "latest". Layers are linked where possible, and those that
  * are there stay. The earlier image is whole until the new one is. */
 bool image_write_layout(struct context *ctx, const struct image *image, const char *folder,

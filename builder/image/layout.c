@@ -136,19 +136,24 @@ static bool read_image(struct arena *arena, const char *folder, json_t *index, c
     return true;
 }
 
+const char *image_layout_folder(struct arena *arena, const char *reference)
+{
+    const char *colon = file_exists(reference) ? NULL : strchr(path_name(reference), ':');
+    return colon ? arena_copy(arena, reference, (size_t)(colon - reference)) : reference;
+}
+
 bool image_read_layout(struct context *ctx, const char *reference, const char *arch, struct image *out,
                        struct error *err)
 {
     struct arena *arena = ctx->arena;
-    const char *colon = file_exists(reference) ? NULL : strchr(path_name(reference), ':');
-    const char *folder = colon ? arena_copy(arena, reference, (size_t)(colon - reference)) : reference;
+    const char *folder = image_layout_folder(arena, reference);
     if (!file_exists(path_join(arena, folder, "oci-layout"))) {
         error_set(err, ERROR_USAGE, "`%s` is not an OCI layout: it has no file `oci-layout`", folder);
         return error_hint(err, "`skopeo copy SOURCE oci:DIR` makes one from any image");
     }
     json_t *index;
     if (!json_read_file(arena, path_join(arena, folder, "index.json"), &index, err) ||
-        !keep_tag(arena, index, colon ? colon + 1 : NULL, err) ||
+        !keep_tag(arena, index, text_after(reference + strlen(folder), ":"), err) ||
         !read_image(arena, file_absolute(arena, folder), index, arch, out, err))
         return error_context(err, "reading the OCI layout `%s`", folder);
     return true;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "image/base.h"
 #include "resolve/conda.h"
 #include "resolve/debian.h"
 #include "resolve/pip/pip.h"
@@ -18,15 +19,22 @@ struct resolution {
     const struct recipe *recipe;
     const struct catalog *catalog;
     struct pip_order pip_order;
+    struct base_pin base;
     struct conda_channels channels;
     struct pip *pip;
     struct lock pins; /* what is kept of the earlier lock */
 };
 
-static const char *base_glibc(const struct resolution *resolution)
+static bool settle_base(struct resolution *resolution, struct error *err)
 {
-    const struct base_release *base = catalog_base(resolution->catalog, resolution->recipe->base);
-    return base ? base->glibc : "2.28";
+    const struct recipe *recipe = resolution->recipe;
+    const struct target *pinned = &resolution->pins.target;
+    const struct base_release *release = catalog_base(resolution->catalog, recipe->base);
+    if (release)
+        resolution->base = (struct base_pin){release->name, release->glibc};
+    return release ||
+           base_pin(resolution->ctx, resolution->fetcher, recipe,
+                    text_equal(pinned->arch, recipe->arch) ? pinned->base : NULL, &resolution->base, err);
 }
 
 static bool describe_conda(const struct resolution *resolution, const struct target_choice *choice,
@@ -38,7 +46,7 @@ static bool describe_conda(const struct resolution *resolution, const struct tar
         .channels = &resolution->channels,
         .recipe = resolution->recipe,
         .choice = choice,
-        .glibc = base_glibc(resolution),
+        .glibc = resolution->base.glibc,
         .cuda = target_cuda(resolution->catalog, target),
         .needs_compiler =
             strv_contains(&target->components, "nvcc") && !debian_has_compiler(resolution->catalog, target),
@@ -131,8 +139,10 @@ static bool resolve(struct resolution *resolution, unsigned max_age, struct lock
     struct context *ctx = resolution->ctx;
     const struct recipe *recipe = resolution->recipe;
     struct target_choices choices;
-    if (!target_choices(resolution->catalog, recipe, &choices, err))
+    if (!target_choices(resolution->catalog, recipe, &choices, err) || !settle_base(resolution, err))
         return false;
+    vec_each(choice, &choices)
+        choice->target.base = resolution->base.name;
     put_pinned_first(resolution, &choices);
 
     resolution->pip_order.pins = &resolution->pins;
@@ -177,6 +187,10 @@ static bool keep_pins(struct arena *arena, const struct lock *earlier, const str
         return true;
     struct strv known = {0};
     pins->target = earlier->target;
+    if (base_is_image(earlier->target.base))
+        strv_add(arena, &known, "base");
+    if (is_named(&options->names, "base"))
+        pins->target.base = NULL;
     pins->packages = without_named(arena, &earlier->packages, &options->names, &known);
     pins->build_packages = without_named(arena, &earlier->build_packages, &options->names, &known);
     vec_each(name, &options->names) {
@@ -191,6 +205,8 @@ static bool keep_pins(struct arena *arena, const struct lock *earlier, const str
 
 static void show_changes(struct context *ctx, const struct lock *earlier, const struct lock *lock)
 {
+    if (earlier->target.base && !text_equal(earlier->target.base, lock->target.base))
+        ui_step(ctx->ui, "Changed", "the base to %s", lock->target.base);
     vec_each(old, &earlier->packages) {
         const struct package *new = lock_find(lock, old->kind, old->name);
         if (!new)

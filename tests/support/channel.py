@@ -36,6 +36,8 @@ def tar_bytes(files, mode="w"):
             entry.mode, entry.mtime, entry.size = file.mode, MTIME, len(file.data)
             if file.link:
                 entry.type, entry.linkname = tarfile.SYMTYPE, file.link
+            if path.endswith("/"):
+                entry.type, entry.mode = tarfile.DIRTYPE, 0o755
             tar.addfile(entry, io.BytesIO(file.data))
     return out.getvalue()
 

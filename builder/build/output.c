@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "image/docker.h"
 #include "image/rootfs.h"
+#include "image/sbom/sbom.h"
+#include "image/squashfs/squashfs.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -25,6 +27,9 @@ static const struct format formats[] = {
     {"oci", LAYOUT},
     {"rootfs", "rootfs.tar.zst", "rootfs.tar.gz", rootfs_write},
     {"docker", "image.tar", NULL, docker_archive_write},
+    {"squashfs", "rootfs.sqsh", NULL, squashfs_write},
+    {"sif", "image.sif", NULL, squashfs_write_sif},
+    {"sbom", "sbom.spdx.json", NULL, sbom_write},
 };
 
 bool output_parse_formats(struct arena *arena, const struct strv *lists, struct strv *out, struct error *err)

@@ -85,7 +85,7 @@ const char *text_shell_quote(struct arena *arena, const char *text)
     scoped_buf struct buf quoted = {0};
     for (; *text; text++)
         if (*text == '\'')
-            buf_add_text(&quoted, "'\\''");
+            buf_add_text(&quoted, "'\"'\"'"); /* Apptainer's shell would keep a backslash */
         else
             buf_add(&quoted, text, 1);
     return arena_printf(arena, "'%s'", quoted.data ? quoted.data : "");

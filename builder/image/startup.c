@@ -57,6 +57,8 @@ static void write_for_enroot(const struct image *image, struct draft *draft)
             add_export(arena, &rc, variable, true);
     if (image->workdir)
         buf_printf(&rc, "cd %s || exit\n", text_shell_quote(arena, image->workdir));
+    /* pyxis skips the entrypoint by writing an `exec` into this file. */
+    buf_add_text(&rc, "[ ! -s /etc/rc.local ] || . /etc/rc.local\n");
     add_exec(arena, &rc, image);
     draft_text(draft, "etc/environment", buf_to_text(&environment, arena));
     draft_text(draft, "etc/rc", buf_to_text(&rc, arena));

@@ -2,12 +2,11 @@
 
 #include "base/memory.h"
 
-#include <libdeflate.h>
+#include <isa-l.h>
 #include <zstd.h>
 
 struct compressor {
-    ZSTD_CCtx *zstd;
-    struct libdeflate_compressor *zlib;
+    ZSTD_CCtx *zstd; /* NULL for gzip */
     struct buf output;
 };
 
@@ -15,7 +14,6 @@ static void close_compressor(void *argument)
 {
     struct compressor *self = argument;
     ZSTD_freeCCtx(self->zstd);
-    libdeflate_free_compressor(self->zlib);
     buf_release(&self->output);
 }
 
@@ -23,9 +21,7 @@ struct compressor *compressor_new(struct arena *arena, enum codec codec)
 {
     struct compressor *self = arena_make(arena, struct compressor);
     arena_defer(arena, close_compressor, self);
-    if (codec == CODEC_GZIP)
-        self->zlib = memory_check(libdeflate_alloc_compressor(1));
-    else
+    if (codec != CODEC_GZIP)
         self->zstd = memory_check(ZSTD_createCCtx());
     return self;
 }
@@ -37,14 +33,35 @@ static int zstd_level(struct bytes block)
     return block.len == SQUASHFS_BLOCK ? 1 : 3;
 }
 
+static void compress_zlib(struct bytes block, struct buf *output)
+{
+    scoped_free struct isal_zstream *zlib = memory_alloc(sizeof *zlib + ISAL_DEF_LVL2_DEFAULT);
+    isal_deflate_stateless_init(zlib);
+    zlib->level = 2;
+    zlib->level_buf = (uint8_t *)(zlib + 1);
+    zlib->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
+    zlib->gzip_flag = IGZIP_ZLIB;
+    zlib->end_of_stream = true;
+    zlib->next_in = (uint8_t *)block.data;
+    zlib->avail_in = (uint32_t)block.len;
+    zlib->avail_out = zlib->avail_in + KIB;
+    zlib->next_out = (uint8_t *)buf_reserve(output, zlib->avail_out);
+    memory_check(isal_deflate_stateless(zlib) == COMP_OK ? zlib : NULL);
+    output->len = zlib->total_out;
+}
+
 struct bytes compressor_run(struct compressor *self, struct bytes block)
 {
-    size_t room = ZSTD_compressBound(block.len), len;
-    char *output = buf_reserve(&self->output, room);
-    if (self->zstd)
-        len = ZSTD_compressCCtx(self->zstd, output, room, block.data, block.len, zstd_level(block));
-    else
-        len = libdeflate_zlib_compress(self->zlib, block.data, block.len, output, room);
-    /* zstd's errors are huge numbers, and libdeflate's is 0. */
-    return len && len < block.len ? (struct bytes){(const uint8_t *)output, len} : block;
+    struct buf *output = &self->output;
+    output->len = 0;
+    if (self->zstd) {
+        size_t room = ZSTD_compressBound(block.len);
+        size_t len = ZSTD_compressCCtx(self->zstd, buf_reserve(output, room), room, block.data, block.len,
+                                       zstd_level(block));
+        memory_check(ZSTD_isError(len) ? NULL : output); /* with this much room, only memory can run out */
+        output->len = len;
+    } else {
+        compress_zlib(block, output);
+    }
+    return output->len < block.len ? buf_bytes(output) : block;
 }

@@ -1,11 +1,13 @@
-# `make` builds the tool in three steps: a first stage with no GPU suite inside; the suite, with a toolchain that
-# the first stage fetches from kernels/toolchain.lock.json; and build/cudabox, which has the suite inside.
+# `make` builds the tool in four steps: a first stage with no GPU suite inside; the suite, with a toolchain that
+# the first stage fetches from kernels/toolchain.lock.json; the agent, a small static cudabox that `--on` sends to
+# servers; and build/cudabox, which has the suite and the agent inside.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
 CORES := $(shell nproc)
 STAGE1 := $(BUILD)/stage1/cudabox
 SUITE ?= $(BUILD)/suite/cudabox-check
+AGENT := $(BUILD)/agent/cudabox
 
 LIBRARIES := jansson libarchive libcrypto libcurl libisal libsolv libzstd yaml-0.1
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -iquote builder
@@ -13,9 +15,10 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
             -Wno-missing-field-initializers
 # SANITIZE=address,undefined or SANITIZE=thread, with a BUILD folder of its own.
 SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) -ffunction-sections -fdata-sections -MMD -MP
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $(filter %.o %.a,$^) $(LDLIBS)
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
+AGENT_LIBRARIES := -ljansson -larchive -lcrypto -lyaml -lzstd -llzma -lbz2 -lz -lm
 
 SOURCES := $(sort $(wildcard builder/*/*.c builder/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
@@ -29,7 +32,7 @@ MAKEFLAGS += --no-print-directory
 .PHONY: all clean example
 all: $(BUILD)/cudabox
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
@@ -40,11 +43,26 @@ $(BUILD)/stage1/embedded.o: scripts/embed $(DATA)
 	@mkdir -p $(@D)
 	scripts/embed $(EMBED_DATA) | $(CC) -c -x assembler -o $@ -
 
-$(BUILD)/embedded.o: scripts/embed $(DATA) $(SUITE)
+$(BUILD)/agent/embedded.o: scripts/embed $(DATA) $(SUITE)
+	@mkdir -p $(@D)
 	scripts/embed $(EMBED_DATA) cudabox-check=$(SUITE) | $(CC) -c -x assembler -o $@ -
+
+$(BUILD)/embedded.o: scripts/embed $(DATA) $(SUITE) $(AGENT).zst
+	scripts/embed $(EMBED_DATA) cudabox-check=$(SUITE) cudabox-agent=$(AGENT).zst | $(CC) -c -x assembler -o $@ -
 
 $(STAGE1): $(MAIN) $(BUILD)/stage1/embedded.o $(BUILD)/libcudabox.a
 	$(LINK)
+
+# The linker drops what the agent never calls, and with it the libraries that distributions have no archive of.
+# The sanitizers do not link statically.
+ifndef SANITIZE
+$(AGENT): private LDLIBS = -static -s -Wl,--gc-sections $(AGENT_LIBRARIES)
+endif
+$(AGENT): $(MAIN) $(BUILD)/builder/agent.o $(BUILD)/agent/embedded.o $(BUILD)/libcudabox.a
+	$(LINK)
+
+$(AGENT).zst: $(AGENT)
+	zstd -qf $<
 
 $(BUILD)/cudabox: $(MAIN) $(BUILD)/embedded.o $(BUILD)/libcudabox.a
 	$(LINK)
@@ -59,4 +77,4 @@ clean:
 	rm -rf $(BUILD)
 
 include $(wildcard kernels/*.mk tests/*.mk packaging/*.mk)
--include $(OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(BUILD)/builder/agent.d

@@ -41,11 +41,17 @@ bool process_start(const struct process *process, pid_t *pid, struct error *err)
         posix_spawn_file_actions_addchdir_np(&actions, process->folder);
 
     /* Worker threads block every signal, which a child must not inherit. */
-    sigset_t none;
-    sigemptyset(&none);
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    if (process->outlasts_signals) {
+        sigaddset(&blocked, SIGINT);
+        sigaddset(&blocked, SIGQUIT);
+        sigaddset(&blocked, SIGTERM);
+        sigaddset(&blocked, SIGHUP);
+    }
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
     int failure = posix_spawnp(pid, process->argv[0], &actions, &attributes, (char *const *)process->argv,

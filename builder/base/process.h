@@ -13,6 +13,7 @@ struct process {
     const char *const *env;    /* NULL for ours */
     const char *folder;        /* NULL for ours */
     int input, output, errors; /* descriptors for its standard streams; 0 for ours */
+    bool outlasts_signals;     /* those that the terminal sends to all our processes do not reach it */
 };
 
 /* ERROR_NOT_FOUND if there is no such program. */

@@ -2,7 +2,7 @@
 
 #include "audit/audit.h"
 #include "build/open.h"
-#include "engine/check.h"
+#include "cli/on.h"
 #include "engine/junit.h"
 
 #include <stdio.h>
@@ -49,8 +49,14 @@ static bool run_suite(struct context *ctx, const struct arguments *args, const s
         .only = arguments_value(args, "only"),
         .table = arguments_has(args, "json") ? 0 : STDOUT_FILENO,
     };
+    struct server *server;
+    if (!on_open(ctx, args, &server, err))
+        return false;
     json_t *result;
-    check_run_suite(ctx, image, &options, &result, err);
+    if (server)
+        server_check(server, image, &options, &result, err);
+    else
+        check_run_suite(ctx, image, &options, &result, err);
     if (!result)
         return false;
     add_checks(report, json_object_get(result, "checks"), "gpu");
@@ -99,6 +105,7 @@ const struct command check_command = {
             {"only", 0, "LIST", "run only these checks on the GPU"},
             {"engine", 0, "ENGINE", "auto, nvidia, builtin, podman, docker, enroot or apptainer"},
             {"gpus", 0, "LIST", "the host's GPUs to run on, by index or UUID (default: all)"},
+            ON_OPTIONS,
             {"junit", 0, "FILE", "also write the result as JUnit XML"},
             {0},
         },

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/on.h"
 #include "import/import.h"
 #include "recipe/target.h"
 
@@ -33,6 +34,20 @@ static bool settle_date(struct import *import, const char *file, struct error *e
     return true;
 }
 
+/* With a file or tag, a host counts only if --on names it. */
+static bool read_host(struct context *ctx, const struct arguments *args, struct import *import,
+                      struct error *err)
+{
+    json_t *survey;
+    if (args->operands.len && !arguments_has(args, "on") && !arguments_has(args, "srun"))
+        return true;
+    if (!on_survey(ctx, args, &survey, err))
+        return false;
+    struct host host = host_from_json(ctx->arena, survey);
+    import_host(import, &host);
+    return true;
+}
+
 static bool read_source(struct import *import, const char *source, struct error *err)
 {
     if (source && (file_exists(source) || !import_is_tag(source))) {
@@ -41,11 +56,7 @@ static bool read_source(struct import *import, const char *source, struct error 
         err->kind = ERROR_RECIPE;
         return false;
     }
-    if (source)
-        return import_tag(import, source, err) && settle_date(import, NULL, err);
-    struct host host = host_probe(import->arena);
-    import_host(import, &host);
-    return settle_date(import, NULL, err);
+    return (!source || import_tag(import, source, err)) && settle_date(import, NULL, err);
 }
 
 /* A recipe that the tables refuse is still written: it is the user's starting point. */
@@ -77,7 +88,8 @@ static bool run_init(struct context *ctx, struct arguments *args, struct error *
                             .as_of = arguments_value(args, "as-of"), .gpus = arguments_values(args, "gpu")};
     if (!to_stdout && !refuse_to_overwrite(path, err))
         return false;
-    if (!read_source(&import, args->operands.len ? args->operands.items[0] : NULL, err))
+    if (!read_host(ctx, args, &import, err) ||
+        !read_source(&import, args->operands.len ? args->operands.items[0] : NULL, err))
         return false;
 
     const char *text = json_pretty(arena, import_recipe(&import));
@@ -110,6 +122,7 @@ const struct command init_command = {
             {"driver", 0, "V", "the oldest driver that the image must run on"},
             {"gpu", 0, "G", "a GPU that it must run on; may be repeated"},
             {"as-of", 0, "DATE", "use nothing published after DATE; `git` for the day of FILE's last commit"},
+            ON_OPTIONS,
             {0},
         },
     .run = run_init,

@@ -1,73 +1,12 @@
 #include "cli/command.h"
 
 #include "base/text.h"
-#include "engine/driver.h"
+#include "cli/on.h"
+#include "engine/host.h"
 #include "fetch/mirror.h"
 #include "recipe/catalog.h"
 
 #include <stdio.h>
-
-static json_t *describe_engines(struct arena *arena)
-{
-    json_t *list = json_array();
-    for (const struct engine *const *engine = engines; *engine; engine++) {
-        scoped_error struct error lack = {0};
-        const char *found;
-        bool usable = (*engine)->find(arena, &found, &lack);
-        json_array_append_new(list,
-                              json_pack("{s:s, s:b, s:s?, s:s*}", "name", (*engine)->name, "usable", usable,
-                                        "detail", usable ? found : lack.cause, "hint", lack.hint));
-    }
-    return list;
-}
-
-/* The releases that the driver runs and that have code for every GPU: with all features, or by minor-version
- * compatibility. */
-static json_t *describe_toolkits(struct arena *arena, const struct host *host)
-{
-    struct strv full = {0}, compatible = {0};
-    const struct catalog *catalog = catalog_load(arena);
-    vec_each(release, &catalog->toolkits) {
-        bool runs = host->driver && driver_meets(host->driver, release->floor);
-        vec_each(gpu, &host->gpus)
-            runs = runs && (!gpu->capability || toolkit_covers(release, gpu->capability));
-        if (runs)
-            strv_add(arena, driver_meets(host->driver, release->driver) ? &full : &compatible,
-                     release->version);
-    }
-    return json_pack("{s:o, s:o}", "full", json_from_strv(&full), "compatible", json_from_strv(&compatible));
-}
-
-/* What keeps a GPU that is there from being used, or NULL. */
-static const char *describe_problem(struct arena *arena, const struct host *host)
-{
-    scoped_error struct error lack = {0};
-    struct map libraries;
-    if (!host->driver)
-        return host->gpus.len ? "no NVIDIA driver is loaded; an administrator must install one" : NULL;
-    if (!host_has_gpu(host))
-        return "this process may open no /dev/nvidiaN; ask the scheduler or the container for a GPU, or join "
-               "the "
-               "devices' group";
-    return host->is_wsl || driver_libraries(arena, host, &libraries, &lack)
-               ? NULL
-               : arena_printf(arena, "%s; %s", lack.cause, lack.hint);
-}
-
-static json_t *describe_host(struct context *ctx)
-{
-    struct arena *arena = ctx->arena;
-    struct host host = host_probe(arena);
-    json_t *report = json_keep(arena, host_to_json(&host));
-    scoped_error struct error never = {0};
-    const struct engine *chosen;
-    engine_choose(arena, NULL, host_has_gpu(&host), &chosen, &never);
-    json_object_update_new(
-        report, json_pack("{s:s?, s:o, s:s, s:o, s:O}", "problem", describe_problem(arena, &host), "toolkits",
-                          describe_toolkits(arena, &host), "engine", chosen->name, "engines",
-                          describe_engines(arena), "mirrors", mirrors_report(mirrors_open(ctx, NULL), NULL)));
-    return report;
-}
 
 static void print_gpus(struct arena *arena, const struct host *host)
 {
@@ -127,8 +66,11 @@ static void print_report(struct arena *arena, const json_t *report)
 
 static bool probe(struct context *ctx, struct arguments *args, struct error *err)
 {
-    (void)err;
-    const json_t *report = describe_host(ctx);
+    json_t *report;
+    if (!on_survey(ctx, args, &report, err))
+        return false;
+    /* Always this machine's: a server downloads nothing. */
+    json_object_set(report, "mirrors", mirrors_report(mirrors_open(ctx, NULL), NULL));
     if (arguments_has(args, "json"))
         json_print(report);
     else
@@ -140,5 +82,6 @@ const struct command probe_command = {
     .name = "probe",
     .operands = "",
     .summary = "show a host's GPUs, driver and engines, and what can run on it",
+    .options = (const struct option_spec[]){ON_OPTIONS, {0}},
     .run = probe,
 };

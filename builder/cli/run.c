@@ -1,127 +1,76 @@
 #include "cli/command.h"
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "build/open.h"
-#include "engine/engine.h"
+#include "cli/launch.h"
+#include "cli/on.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-/* Where the current folder goes if its own path would hide a part of the image. */
-#define SPARE_FOLDER "/mnt/work"
-
-static const char *place_for(const char *folder)
+static void forward_variable(struct arena *arena, const char *name, struct server_command *command)
 {
-    static const char *const images_own[] = {
-        "/",          "/bin",         "/dev",  "/dev/*", "/etc",   "/etc/*", "/lib*",  "/opt", "/proc*",
-        "/opt/conda", "/opt/conda/*", "/sbin", "/sys",   "/sys/*", "/usr",   "/usr/*", "/var", NULL};
-    return text_matches_any(folder, images_own) ? SPARE_FOLDER : folder;
+    if (getenv(name))
+        strv_add(arena, &command->env, arena_printf(arena, "%s=%s", name, getenv(name)));
 }
 
-static bool real_path(struct arena *arena, const char *path, const char **out, struct error *err)
+/* `--env NAME` travels apart from the command line, which the server's other users can read. */
+static void forward_options(struct arena *arena, const struct arguments *args, struct server_command *command)
 {
-    scoped_free char *real = realpath(path, NULL);
-    *out = arena_strdup(arena, real);
-    return real || error_errno(err, errno, "cannot mount `%s`", path);
-}
-
-static bool parse_mount(struct arena *arena, const char *text, struct mount *out, struct error *err)
-{
-    struct strv parts = strv_split(arena, text, ":");
-    const char *last = parts.len > 1 ? parts.items[parts.len - 1] : "";
-    *out = (struct mount){MOUNT_BIND, .read_only = text_equal(last, "ro")};
-    size_t paths = parts.len - (out->read_only || text_equal(last, "rw"));
-    if (paths < 1 || paths > 2 || (paths == 2 && (*parts.items[1] != '/' || !parts.items[1][1]))) {
-        error_set(err, ERROR_USAGE, "cannot make sense of `--mount %s`", text);
-        return error_hint(
-            err, "write `--mount data:/data`, with an absolute path below / after the colon, and `:ro` at "
-                 "the end to forbid writing");
+    for (const struct option_spec *option = (const struct option_spec[]){LAUNCH_OPTIONS, {0}}; option->name;
+         option++) {
+        struct strv values = arguments_values(args, option->name);
+        if (!option->value && arguments_has(args, option->name))
+            strv_add(arena, &command->arguments, arena_printf(arena, "--%s", option->name));
+        vec_each(value, &values) {
+            bool is_bare_name = text_equal(option->name, "env") && !strchr(*value, '=');
+            if (is_bare_name)
+                forward_variable(arena, *value, command);
+            if (!is_bare_name || getenv(*value))
+                strv_add(arena, &command->arguments, arena_printf(arena, "--%s", option->name), *value);
+        }
     }
-    if (!real_path(arena, parts.items[0], &out->source, err))
-        return false;
-    out->target = paths == 2 ? parts.items[1] : file_absolute(arena, parts.items[0]);
-    return true;
+    for (const char *const *name = (const char *[]){"TERM", "COLORTERM", "NO_COLOR", NULL}; *name; name++)
+        forward_variable(arena, *name, command);
+    strv_add(arena, &command->arguments, arguments_has(args, "quiet") ? "--quiet" : NULL);
 }
 
-static bool add_mounts(struct arena *arena, const struct arguments *args, struct launch *launch,
-                       struct error *err)
+static bool holds_home(const char *folder)
 {
-    struct mount here = {MOUNT_BIND, .target = arguments_value(args, "at")};
-    if (here.target && (*here.target != '/' || !here.target[1]))
-        return error_set(err, ERROR_USAGE, "--at needs an absolute path below /, not `%s`", here.target);
-    if (!real_path(arena, ".", &here.source, err))
-        return false;
-    launch->folder = here.target = here.target ? here.target : place_for(here.source);
-    vec_push(arena, &launch->mounts, here);
+    const char *home = getenv("HOME");
+    scoped_free char *real = home ? realpath(home, NULL) : NULL;
+    return text_equal(folder, "/") || (real && path_is_within(real, folder));
+}
 
-    struct strv wanted = arguments_values(args, "mount");
-    vec_each(text, &wanted) {
-        struct mount mount;
-        if (!parse_mount(arena, *text, &mount, err))
-            return false;
-        vec_push(arena, &launch->mounts, mount);
+static bool run_there(struct context *ctx, struct arguments *args, struct server *server,
+                      const struct image *image, struct error *err)
+{
+    scoped_free char *here = getcwd(NULL, 0);
+    if (!here)
+        return error_errno(err, errno, "cannot tell the current folder");
+    struct server_command command = {.folder = here, .wanted = arguments_values(args, "sync")};
+    if (holds_home(here)) {
+        ui_warn(ctx->ui, "this folder holds your whole home, so it is not sent; run from a project's folder");
+        command.folder = NULL;
     }
-    return true;
-}
-
-static bool parse_variables(struct arena *arena, const struct arguments *args, struct map *env,
-                            struct error *err)
-{
-    struct strv wanted = arguments_values(args, "env");
-    vec_each(text, &wanted) {
-        size_t len = strcspn(*text, "=");
-        const char *name = arena_copy(arena, *text, len),
-                   *value = (*text)[len] ? *text + len + 1 : getenv(name);
-        if (!len)
-            return error_set(err, ERROR_USAGE, "--env takes NAME=VALUE or NAME, not `%s`", *text);
-        if (value)
-            map_put(arena, env, name, value);
-    }
-    return true;
-}
-
-/* With no command, the image's own runs in the image's own folder, unless it is only a shell. */
-static void choose_command(struct arena *arena, const struct arguments *args, struct launch *launch)
-{
-    const struct image *image = launch->image;
-    launch->argv = args->command;
-    if (launch->argv.len)
-        return;
-    strv_add_array(arena, &launch->argv, image->entrypoint.items);
-    strv_add_array(arena, &launch->argv, image->cmd.items);
-    if (!launch->argv.len)
-        strv_add(arena, &launch->argv, "/bin/sh", "-c", "test -x /bin/bash && exec /bin/bash; exec /bin/sh");
-    else if (image->workdir && *image->workdir &&
-             (launch->argv.len > 1 ||
-              !text_matches_any(path_name(launch->argv.items[0]), (const char *[]){"sh", "bash", NULL})))
-        launch->folder = image->workdir;
-}
-
-static bool run_here(struct context *ctx, struct arguments *args, const struct image *image,
-                     struct error *err)
-{
-    struct arena *arena = ctx->arena;
-    struct launch launch;
-    const struct engine *engine;
-    if (!launch_prepare(arena, image, arguments_value(args, "gpus"), &launch, err) ||
-        !add_mounts(arena, args, &launch, err) || !parse_variables(arena, args, &launch.env, err) ||
-        !engine_choose(arena, arguments_value(args, "engine"), launch.with_gpus, &engine, err))
-        return false;
-    launch.read_only = arguments_has(args, "read-only");
-    launch.privileged = arguments_has(args, "privileged");
-    choose_command(arena, args, &launch);
-    ui_progress_end(ctx->ui);
-    return engine->run(ctx, &launch, &args->status, err);
+    /* The same path as here, so that compilers' messages and debuggers' file names fit the editor's. */
+    strv_add(ctx->arena, &command.arguments, "--at", launch_place_for(here));
+    forward_options(ctx->arena, args, &command);
+    strv_add(ctx->arena, &command.arguments, "--");
+    strv_add_array(ctx->arena, &command.arguments, args->command.items);
+    return server_run(server, image, &command, &args->status, err);
 }
 
 static bool run(struct context *ctx, struct arguments *args, struct error *err)
 {
     struct image image;
-    return open_image(ctx, args->operands.items[0], &image, err) && run_here(ctx, args, &image, err);
+    struct server *server;
+    if (!open_image(ctx, args->operands.items[0], &image, err) || !on_open(ctx, args, &server, err))
+        return false;
+    return server ? run_there(ctx, args, server, &image, err) : launch_here(ctx, args, &image, err);
 }
 
 const struct command run_command = {
@@ -133,13 +82,9 @@ const struct command run_command = {
     .summary = "run a command or a shell in an image, with the GPUs and the current folder",
     .options =
         (const struct option_spec[]){
-            {"engine", 0, "ENGINE", "auto, nvidia, builtin, podman, docker, enroot or apptainer"},
-            {"gpus", 0, "LIST", "indexes or UUIDs, all or none (default: all that there are)"},
-            {"mount", 0, "FROM:TO[:ro]", "also give the command this file or folder"},
-            {"env", 'e', "NAME[=VALUE]", "set a variable, or pass on the one of that name"},
-            {"at", 0, "PATH", "where the current folder appears (default: at its own path)"},
-            {"read-only", 0, NULL, "allow no writes to the image's folders, as clusters often do"},
-            {"privileged", 0, NULL, "keep root's capabilities, which profilers may need"},
+            LAUNCH_OPTIONS,
+            ON_OPTIONS,
+            {"sync", 0, "PATTERN", "with --on, send and fetch these files although .gitignore names them"},
             {0},
         },
     .run = run,

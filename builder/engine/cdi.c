@@ -45,10 +45,10 @@ static bool need_path(const json_t *object, const char *key, const char **out, s
 
 static bool add_device(struct arena *arena, const json_t *device, struct cdi_edits *out, struct error *err)
 {
-    struct mount mount = {MOUNT_BIND, json_text(device, "hostPath")};
-    if (!need_path(device, "path", &mount.target, err))
+    struct mount mount = {MOUNT_BIND};
+    if (!need_path(device, "path", &mount.target, err) ||
+        !need_path(device, json_text(device, "hostPath") ? "hostPath" : "path", &mount.source, err))
         return false;
-    mount.source = mount.source ? mount.source : mount.target;
     vec_push(arena, &out->mounts, mount);
     return true;
 }

@@ -61,10 +61,9 @@ static void compress_gzip(struct task *task)
 static const struct {
     const char *name, *signature;
     size_t chunk_size;
-    void (*compress)(struct task *task);
 } codecs[] = {
-    [CODEC_ZSTD] = {"zstd", "zstd " ZSTD_VERSION_STRING " -3 long 16M", 16 * MIB, compress_zstd},
-    [CODEC_GZIP] = {"gzip", "isa-l " ISAL_VERSION_STRING " -2 2M", 2 * MIB, compress_gzip},
+    [CODEC_ZSTD] = {"zstd", "zstd " ZSTD_VERSION_STRING " -3 long 16M", 16 * MIB},
+    [CODEC_GZIP] = {"gzip", "isa-l " ISAL_VERSION_STRING " -2 2M", 2 * MIB},
     [CODEC_NONE] = {"none", "none"},
     [CODEC_LOOSE] = {"loose", "loose"},
 };
@@ -115,7 +114,7 @@ static void start_chunk(struct encoder *self)
 {
     self->filling = self->spare ? self->spare : memory_alloc(sizeof *self->filling);
     self->spare = NULL;
-    self->filling->task.run = codecs[self->codec].compress;
+    self->filling->task.run = self->codec == CODEC_GZIP ? compress_gzip : compress_zstd;
     self->filling->next = NULL;
     self->filling->input.len = self->filling->output.len = 0;
 }

@@ -6,6 +6,8 @@ from support.archive import signer
 from support.small import SmallBuilds, publish_base
 from support.tool import Tool
 
+pytest_plugins = ["support.runnable"]
+
 
 @pytest.fixture
 def cudabox(tmp_path):

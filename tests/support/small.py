@@ -29,7 +29,8 @@ def publish_base(folder, key):
     needed = subprocess.run(["ldd", *programs], capture_output=True, text=True, check=True).stdout
     libraries = {*re.findall(r"(/\S+) \(0x", needed)}
     libc = next(Path(path) for path in libraries if path.endswith("/libc.so.6"))
-    libraries |= {str(libc.with_name(name)) for name in ("libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1")}
+    parts = "ld-linux-x86-64.so.2", "libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1"
+    libraries |= {str(libc.with_name(name)) for name in parts}
     archive = Archive(folder, key)
     bash = host_files(programs) | {"bin/sh": File(link="dash")}
     archive.add_base(bash=bash, libc6=host_files(sorted(libraries)) | TEMPLATES)

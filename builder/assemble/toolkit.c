@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "image/cuda.h"
 #include "image/image.h"
 #include "resolve/debian.h"
 
@@ -18,16 +19,6 @@ struct farm {
     struct draft *draft;
     struct map linked;
 };
-
-const char *toolkit_root(struct arena *arena, const struct target *target)
-{
-    return arena_printf(arena, IMAGE_CUDA "-%s", target->toolkit);
-}
-
-const char *toolkit_target_folder(const struct target *target)
-{
-    return text_equal(target->arch, "arm64") ? "targets/sbsa-linux" : "targets/x86_64-linux";
-}
 
 static void add_link(struct farm *farm, const char *folder, const char *name, const char *target)
 {
@@ -80,8 +71,8 @@ static void link_if_present(struct farm *farm, const char *from, const char *fol
  * unless nvcc cannot use them. */
 static void link_compiler(struct farm *farm, const struct target *target)
 {
-    bool serves_nvcc = strv_contains(&target->components, "nvcc") &&
-                       !debian_has_compiler(catalog_load(farm->arena), target);
+    bool serves_nvcc =
+        strv_contains(&target->components, "nvcc") && !debian_has_compiler(catalog_load(farm->arena), target);
     struct nodes programs = conda_folder(farm, "bin");
     if (tree_find(farm->tree, "usr/bin/gcc") && !serves_nvcc)
         return;

@@ -6,9 +6,4 @@
 #include "piece/tree.h"
 #include "recipe/lock.h"
 
-/* "usr/local/cuda-12.9" */
-const char *toolkit_root(struct arena *arena, const struct target *target);
-/* "targets/x86_64-linux", below the root, where include/ and lib/ really are. */
-const char *toolkit_target_folder(const struct target *target);
-
 void toolkit_link(const struct tree *tree, const struct target *target, struct draft *draft);

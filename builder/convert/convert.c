@@ -6,6 +6,7 @@
 static const struct converter *const converters[] = {
     [PACKAGE_DEB] = &converter_deb,
     [PACKAGE_CONDA] = &converter_conda,
+    [PACKAGE_NVIDIA] = &converter_nvidia,
     [PACKAGE_WHEEL] = &converter_wheel,
 };
 

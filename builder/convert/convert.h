@@ -20,7 +20,7 @@ struct converter {
     bool (*convert)(const struct conversion *conversion, struct piece_writer *writer, struct error *err);
 };
 
-extern const struct converter converter_conda, converter_deb, converter_wheel;
+extern const struct converter converter_conda, converter_deb, converter_nvidia, converter_wheel;
 
 /* One piece for each package, in their order. Only packages whose piece is not cached are fetched. */
 bool convert_packages(struct context *ctx, struct fetcher *fetcher, const struct lock *lock,

@@ -25,6 +25,7 @@ static const struct known_source {
     {"ubuntu-snapshot", CLIENT_FAMILIES, "https://snapshot.ubuntu.com"},
     {"pypi", CLIENT_PIP, "https://pypi.python.org/simple"},
     {"nvidia-redist", CLIENT_FAMILIES, "https://developer.download.nvidia.com/compute"},
+    {"nvidia-legacy", CLIENT_FAMILIES, "https://developer.nvidia.com/compute"}, /* runfiles before 10.1 */
 };
 
 struct mirrors {
@@ -63,8 +64,8 @@ struct mirrors *mirrors_open(struct context *ctx, const struct recipe *recipe)
         mirrors_lend(mirrors, strv_join(ctx->arena, &recipe->channels, " "));
         mirrors_lend(mirrors, strv_join(ctx->arena, &recipe->conda, " "));
         mirrors_lend(mirrors, strv_join(ctx->arena, &recipe->pip, " "));
-        mirrors_lend(mirrors, recipe->toolkit ? recipe->toolkit : "");
-        mirrors_lend(mirrors, recipe->cudnn ? recipe->cudnn : "");
+        mirrors_lend(mirrors, recipe->toolkit_file ?: "");
+        mirrors_lend(mirrors, recipe->cudnn_file ?: "");
     }
     return mirrors;
 }

@@ -1,7 +1,7 @@
 /* Where a source is on this host. Locks name sources, so that one lock works behind any mirror:
  *
  *   conda:CHANNEL, debian, debian-security, debian-snapshot, ubuntu, ubuntu-ports, ubuntu-snapshot, pypi,
- *   nvidia-redist
+ *   nvidia-redist, nvidia-legacy
  *   conda:PLACE, pypi:PLACE, or PLACE alone: a scrubbed URL, or a path that is relative to the recipe
  *   docker://HOST/NAME, with the paths "manifests/TAG", "manifests/sha256:HEX" and "blobs/sha256:HEX"
  *

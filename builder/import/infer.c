@@ -110,9 +110,7 @@ static void conclude_from_marker(const struct clues *clues, const struct require
 static const json_t *framework_row(struct arena *arena, const char *framework,
                                    const struct requirement *requirement)
 {
-    struct bytes text = embedded_file("frameworks.json");
-    const json_t *table = json_keep(arena, json_loadb((const char *)text.data, text.len, 0, NULL)), *row,
-                 *found = NULL;
+    const json_t *table = embedded_json(arena, "frameworks.json"), *row, *found = NULL;
     size_t index;
     json_array_foreach(json_object_get(table, framework), index, row)
         if (requirement && requirement->is_pinned &&

@@ -1,15 +1,9 @@
 #include "recipe/catalog.h"
 
 #include "base/embedded.h"
-#include "base/json.h"
-#include "base/memory.h"
 #include "base/text.h"
 
-static const json_t *load_table(struct arena *arena, const char *name)
-{
-    struct bytes text = embedded_file(name);
-    return json_keep(arena, memory_check(json_loadb((const char *)text.data, text.len, 0, NULL)));
-}
+#define OLDEST_PACKAGED_GCC "7"
 
 static struct gpu_class decode_gpu_class(struct arena *arena, const json_t *row)
 {
@@ -71,8 +65,9 @@ static struct base_release decode_base(const json_t *row)
 
 const struct catalog *catalog_load(struct arena *arena)
 {
-    const json_t *gpus = load_table(arena, "gpus.json"), *toolkits = load_table(arena, "toolkits.json");
-    const json_t *cudnn = load_table(arena, "cudnn.json"), *bases = load_table(arena, "bases.json");
+    const json_t *gpus = embedded_json(arena, "gpus.json"),
+                 *toolkits = embedded_json(arena, "toolkits.json");
+    const json_t *cudnn = embedded_json(arena, "cudnn.json"), *bases = embedded_json(arena, "bases.json");
     struct catalog *catalog = arena_make(arena, struct catalog);
     catalog->arena = arena;
     catalog->newest_cudnn = json_text(cudnn, "newest");
@@ -141,6 +136,11 @@ static const char *nearest_architecture(const struct toolkit_release *toolkit, c
 bool toolkit_covers(const struct toolkit_release *toolkit, const char *capability)
 {
     return nearest_architecture(toolkit, capability) != NULL;
+}
+
+bool toolkit_has_host_compiler(const struct toolkit_release *toolkit)
+{
+    return version_compare(toolkit->gcc, OLDEST_PACKAGED_GCC) >= 0;
 }
 
 struct strv toolkit_architectures(struct arena *arena, const struct toolkit_release *toolkit,

@@ -68,6 +68,8 @@ const struct toolkit_release *catalog_driver_toolkit(const struct catalog *catal
 bool driver_meets(const char *driver, const char *needed);
 /* Whether the toolkit's native code runs on that GPU. */
 bool toolkit_covers(const struct toolkit_release *toolkit, const char *capability);
+/* Whether a GCC that its nvcc accepts is still packaged. */
+bool toolkit_has_host_compiler(const struct toolkit_release *toolkit);
 /* What to compile for, ascending: for each of `gpus` the nearest capability that this nvcc knows, or with no
  * `gpus` the common ones of its range. CUDAARCHS and TORCH_CUDA_ARCH_LIST are spellings of this list. */
 struct strv toolkit_architectures(struct arena *arena, const struct toolkit_release *toolkit,

@@ -164,8 +164,8 @@ static json_t *read_driver(const struct reading *reading, const struct item *ite
 
 bool key_names_file(const char *value)
 {
-    static const char *const files[] = {"*/*",     "*.run", "*_linux*", "*.tar",
-                                        "*.tar.*", "*.tgz", "*.json",   NULL};
+    static const char *const files[] = {"*/*",   "*.run",  "*_linux*", "*.tar", "*.tar.*",
+                                        "*.tgz", "*.json", "*.zip",    "*.exe", NULL};
     return text_matches_any(value, files);
 }
 

@@ -144,6 +144,17 @@ static const char *version_in_name(struct arena *arena, const char *file, const 
     return NULL;
 }
 
+/* From 11 on, a build serves a whole major version. */
+static const char *toolkit_in_cudnn_name(struct arena *arena, const char *file)
+{
+    const char *name = path_name(file), *number = text_after(strstr(name, "_cuda") ?: "", "_cuda");
+    if (!number && strstr(name, "-linux-x64-v"))
+        number = text_after(name, "cudnn-");
+    if (!number || !version_fields(number))
+        return NULL;
+    return version_truncate(arena, number, version_field(number, 0) >= 11 ? 1 : 2);
+}
+
 static void take_versions(struct arena *arena, const json_t *values, struct recipe *recipe)
 {
     recipe->toolkit = json_text(values, "toolkit");
@@ -158,6 +169,7 @@ static void take_versions(struct arena *arena, const json_t *values, struct reci
         const char *version = version_in_name(arena, recipe->cudnn_file,
                                               (const char *const[]){"-v", "x86_64-", "sbsa-", NULL}, 3);
         recipe->cudnn = version ? version : "";
+        recipe->cudnn_toolkit = toolkit_in_cudnn_name(arena, recipe->cudnn_file);
     }
 }
 
@@ -224,6 +236,20 @@ static struct recipe make_recipe(struct arena *arena, const char *path, const js
     return recipe;
 }
 
+/* Goes by the words in NVIDIA's names. */
+static bool check_platform(const struct recipe *recipe, const char *file, struct error *err)
+{
+    static const char *const systems[] = {"*windows*", "*win10*", "*.exe", "*.zip", "*ppc64le*", NULL};
+    static const char *const arm[] = {"*sbsa*", "*aarch64*", NULL};
+    static const char *const x86[] = {"*x86_64*", "*-x64-*", "*_linux.run", NULL};
+    const char *name = file ? path_name(file) : "";
+    if (!text_matches_any(name, systems) &&
+        !text_matches_any(name, text_equal(recipe->arch, "arm64") ? x86 : arm))
+        return true;
+    return error_set(err, ERROR_RECIPE, "%s: `%.*s` is not for Linux on %s", recipe->path,
+                     (int)strcspn(name, "?"), name, recipe->arch);
+}
+
 static bool check_together(const struct recipe *recipe, struct error *err)
 {
     if (!recipe->driver && !recipe->toolkit && !recipe->toolkit_file) {
@@ -234,7 +260,8 @@ static bool check_together(const struct recipe *recipe, struct error *err)
     if (recipe->toolkit_file && text_equal(recipe->toolkit_from, "conda-forge"))
         return error_set(err, ERROR_RECIPE,
                          "%s: `toolkit` names a file, so `toolkit_from` cannot be conda-forge", recipe->path);
-    return true;
+    return check_platform(recipe, recipe->toolkit_file, err) &&
+           check_platform(recipe, recipe->cudnn_file, err);
 }
 
 bool recipe_parse(struct arena *arena, const char *path, struct bytes text, struct recipe *out,

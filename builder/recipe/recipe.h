@@ -22,6 +22,7 @@ struct recipe {
     /* Where `toolkit` or `cudnn` names a runfile or an archive: its path or URL as typed. The field above
      * then holds the version in the file's name, and is NULL or "" if that has none. */
     const char *toolkit_file, *cudnn_file;
+    const char *cudnn_toolkit; /* the prefix of the toolkits that `cudnn_file` is named for, or NULL */
     bool compat, bytecode;
     struct strv gpus;                              /* as catalog_gpu_name spells them */
     struct strv components;                        /* with those of `flavor`, sorted */

@@ -77,12 +77,19 @@ static bool range_suits(const struct cudnn_range *range, const struct strv *gpus
     return version_is_within(toolkit->version, range->toolkit_from, range->toolkit_below);
 }
 
+static bool suits_cudnn_file(const struct recipe *recipe, const struct toolkit_release *toolkit)
+{
+    return !recipe->cudnn_toolkit || version_has_prefix(toolkit->version, recipe->cudnn_toolkit);
+}
+
 /* The cuDNN releases with this prefix that suit the toolkit and the GPUs. `from` is NULL if there are none.
  */
 static struct cudnn_range cudnn_bounds(const struct request *request, const struct toolkit_release *toolkit,
                                        const char *prefix)
 {
     struct cudnn_range bounds = {0};
+    if (!suits_cudnn_file(request->recipe, toolkit))
+        return bounds;
     vec_each(range, &request->catalog->cudnn) {
         if (!range_has_prefix(range, prefix) || !range_suits(range, &request->gpus, toolkit))
             continue;
@@ -170,7 +177,10 @@ static void describe_cudnn_misfit(const struct request *request, const struct to
     const char *gpus = recipe->gpus.len ? strv_join(arena, &recipe->gpus, ", ") : NULL;
     const char *where = gpus ? arena_printf(arena, "toolkit %s on %s", toolkit->version, gpus)
                              : arena_printf(arena, "toolkit %s", toolkit->version);
-    if (!any.from)
+    if (!suits_cudnn_file(recipe, toolkit))
+        error_record(err, ERROR_RECIPE, "the archive that `cudnn` names is built for toolkit %s, not %s",
+                     recipe->cudnn_toolkit, toolkit->version);
+    else if (!any.from)
         error_record(err, ERROR_RECIPE, "no cuDNN works with %s", where);
     else
         error_record(err, ERROR_RECIPE, "cuDNN %s does not work with %s, which takes cuDNN %s or newer%s%s",

@@ -41,6 +41,12 @@ struct strv target_notes(const struct catalog *catalog, const struct target *tar
                          "Toolkit %s is newer than this cudabox's tables, so the driver and the GPUs that it "
                          "needs are assumed. `cudabox check` on a GPU settles it.",
                          toolkit->version));
+    if (strv_contains(&target->components, "nvcc") && !toolkit_has_host_compiler(toolkit))
+        vec_push(arena, &notes,
+                 arena_printf(arena,
+                              "No host compiler is added for nvcc %s: it needs GCC %s or older, which is no "
+                              "longer packaged. To compile, give a `base` that has one, as docker://REF.",
+                              toolkit->version, toolkit->gcc));
     if (driver_meets(target->driver, toolkit->driver))
         return notes;
     if (target->compat)

@@ -11,8 +11,7 @@
  * platform is added to a name that ends with "_". */
 static const json_t *component_table(struct arena *arena, const char *toolkit)
 {
-    struct bytes text = embedded_file("components.json");
-    const json_t *tables = json_keep(arena, json_loadb((const char *)text.data, text.len, 0, NULL));
+    const json_t *tables = embedded_json(arena, "components.json");
     return json_object_get(tables, version_field(toolkit, 0) >= 12 ? "split" : "whole");
 }
 
@@ -79,8 +78,6 @@ static void limit_to_toolkit(struct conda_query *query, const struct target_choi
 static void want_cudnn(struct conda_query *query, const struct target_choice *choice)
 {
     struct arena *arena = query->channels->arena;
-    if (!choice->cudnn_prefix)
-        return;
     want(query, "`cudnn` needs",
          *choice->cudnn_prefix ? arena_printf(arena, "cudnn %s.*", choice->cudnn_prefix) : "cudnn");
     const char *below = choice->cudnn_below ? arena_printf(arena, ",<%s", choice->cudnn_below) : "";
@@ -160,7 +157,8 @@ static struct conda_query first_query(const struct conda_image *image, const jso
     vec_sort(&query.wants, compare_wants); /* as mamba does, so that their order does not matter */
     vec_each(component, &image->components)
         want_listed(&query, table, *component, "packages", false);
-    want_cudnn(&query, image->choice);
+    if (image->needs_cudnn)
+        want_cudnn(&query, image->choice);
     if (image->choice->target.compat)
         want_compat(&query, image->choice);
     if (image->needs_compiler)

@@ -12,7 +12,7 @@ struct conda_image {
     const char *glibc, *cuda;
     /* Of the target's components, and "cudart", those that come from conda. */
     struct strv components;
-    bool needs_compiler;
+    bool needs_cudnn, needs_compiler;
     const char *python;        /* a spec to add, or NULL */
     struct conda_wants limits; /* more of them */
     const struct packages *pins;

@@ -5,6 +5,7 @@
 #include "image/base.h"
 #include "resolve/conda.h"
 #include "resolve/debian.h"
+#include "resolve/nvidia.h"
 #include "resolve/pip/pip.h"
 
 #include <strings.h>
@@ -37,6 +38,21 @@ static bool settle_base(struct resolution *resolution, struct error *err)
                     text_equal(pinned->arch, recipe->arch) ? pinned->base : NULL, &resolution->base, err);
 }
 
+static bool needs_conda_compiler(const struct resolution *resolution, const struct target_choice *choice)
+{
+    return strv_contains(&choice->target.components, "nvcc") && toolkit_has_host_compiler(choice->release) &&
+           !debian_has_compiler(resolution->catalog, &choice->target);
+}
+
+/* An image that is all NVIDIA's needs no channel, so it can be locked where none is reachable. */
+static bool needs_conda(const struct resolution *resolution, const struct target_choice *choice)
+{
+    const struct recipe *recipe = resolution->recipe;
+    return recipe->conda.len || recipe->pip.len || recipe->compat ||
+           needs_conda_compiler(resolution, choice) ||
+           supply_divide(resolution->ctx->arena, recipe, choice).conda.len;
+}
+
 static bool describe_conda(const struct resolution *resolution, const struct target_choice *choice,
                            struct conda_image *out, struct error *err)
 {
@@ -48,12 +64,14 @@ static bool describe_conda(const struct resolution *resolution, const struct tar
         .choice = choice,
         .glibc = resolution->base.glibc,
         .cuda = target_cuda(resolution->catalog, target),
-        .needs_compiler =
-            strv_contains(&target->components, "nvcc") && !debian_has_compiler(resolution->catalog, target),
+        .needs_compiler = needs_conda_compiler(resolution, choice),
         .pins = &resolution->pins.packages,
     };
-    strv_add(arena, &out->components, "cudart");
-    vec_each(component, &target->components) {
+    struct supply supply = supply_divide(arena, resolution->recipe, choice);
+    out->needs_cudnn = strv_contains(&supply.conda, "cudnn");
+    vec_each(component, &supply.conda) {
+        if (text_equal(*component, "cudnn"))
+            continue;
         if (!conda_has_component(arena, target->toolkit, *component))
             return error_set(err, ERROR_RECIPE, "conda-forge has no `%s` for toolkit %s", *component,
                              target->toolkit);
@@ -128,28 +146,47 @@ static bool choose_toolkit(const struct resolution *resolution, const struct tar
 
 static void note_cudnn(struct arena *arena, struct lock *lock)
 {
-    const struct package *cudnn = lock_find(lock, PACKAGE_CONDA, "libcudnn");
+    const struct package *cudnn = lock_find(lock, PACKAGE_NVIDIA, "cudnn");
+    cudnn = cudnn ? cudnn : lock_find(lock, PACKAGE_CONDA, "libcudnn");
     cudnn = cudnn ? cudnn : lock_find(lock, PACKAGE_CONDA, "cudnn");
     if (cudnn)
         lock->target.cudnn = version_truncate(arena, cudnn->version, 3);
 }
 
+static bool choose_packages(struct resolution *resolution, const struct target_choices *choices,
+                            unsigned max_age, struct lock *out, struct error *err)
+{
+    struct context *ctx = resolution->ctx;
+    struct nvidia_query nvidia = {
+        ctx, resolution->fetcher, resolution->recipe, choices->items, &resolution->pins.packages, max_age};
+    out->target = nvidia.choice->target;
+    if (needs_conda(resolution, nvidia.choice) &&
+        !(conda_channels_open(ctx, resolution->fetcher, resolution->recipe, max_age, &resolution->channels,
+                              err) &&
+          choose_toolkit(resolution, choices, out, err)))
+        return false;
+    while (!text_equal(nvidia.choice->target.toolkit, out->target.toolkit))
+        nvidia.choice++;
+    return nvidia_resolve(&nvidia, &out->packages, err);
+}
+
 static bool resolve(struct resolution *resolution, unsigned max_age, struct lock *out, struct error *err)
 {
     struct context *ctx = resolution->ctx;
-    const struct recipe *recipe = resolution->recipe;
+    struct recipe *recipe = arena_make(ctx->arena, struct recipe);
     struct target_choices choices;
-    if (!target_choices(resolution->catalog, recipe, &choices, err) || !settle_base(resolution, err))
+    if (!nvidia_identify(ctx, resolution->fetcher, resolution->recipe, recipe, err) ||
+        !target_choices(resolution->catalog, recipe, &choices, err) || !settle_base(resolution, err))
         return false;
+    resolution->recipe = recipe;
     vec_each(choice, &choices)
         choice->target.base = resolution->base.name;
     put_pinned_first(resolution, &choices);
 
     resolution->pip_order.pins = &resolution->pins;
     resolution->pip_order.max_age = max_age;
-    if (!conda_channels_open(ctx, resolution->fetcher, recipe, max_age, &resolution->channels, err) ||
-        !pip_open(&resolution->pip_order, &resolution->pip, err) ||
-        !choose_toolkit(resolution, &choices, out, err) ||
+    if (!pip_open(&resolution->pip_order, &resolution->pip, err) ||
+        !choose_packages(resolution, &choices, max_age, out, err) ||
         !debian_resolve(ctx, resolution->fetcher, recipe, &out->target, &resolution->pins.packages, max_age,
                         &out->packages, err))
         return false;

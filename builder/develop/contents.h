@@ -1,0 +1,22 @@
+/* What an environment holds of a target: the image's /opt/conda and /usr/local, as loose pieces. */
+#pragma once
+
+#include "assemble/assemble.h"
+
+struct contents {
+    struct sha256 key; /* of all that decides the rest */
+
+    /* A recipe whose packages say it all needs no image. Otherwise `order.recipe` is NULL. */
+    struct assemble_order order;
+    struct image image;
+
+    /* Set by contents_gather, as is the image's `env`. */
+    struct tree *tree;
+};
+
+/* Locks a recipe if needed, and is otherwise quick. */
+bool contents_identify(struct context *ctx, const char *target, struct contents *out, struct error *err);
+bool contents_gather(struct context *ctx, struct contents *contents, struct error *err);
+
+/* Whether an environment has what stands at this path of the image. */
+bool contents_cover(const char *path);

@@ -100,7 +100,9 @@ void toolkit_link(const struct tree *tree, const struct target *target, struct d
 
     link_all(&farm, path_join(arena, targets, "include"), include);
     link_all(&farm, path_join(arena, targets, "lib"), lib);
-    link_all(&farm, targets, platform);
+    /* Not its bin/: CMake's FindCUDA would take the nvcc there, which has no nvcc.profile beside it. */
+    link_if_present(&farm, path_join(arena, targets, "nvvm"), platform, "nvvm");
+    link_if_present(&farm, path_join(arena, targets, "res"), platform, "res");
     link_toolkit_parts(&farm, "bin", bin);
     link_toolkit_parts(&farm, "include", include);
     link_toolkit_parts(&farm, "lib", lib);

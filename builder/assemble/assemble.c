@@ -90,7 +90,7 @@ static bool lay_packages(struct assembly *self, struct error *err)
            stack_seal_packages(&self->stack, LIMIT_LAYERS - MIN(others, LIMIT_LAYERS), err);
 }
 
-static bool lay_toolkit(struct assembly *self, struct error *err)
+static bool add_toolkit(struct assembly *self, struct error *err)
 {
     const struct target *target = &self->order->lock->target;
     struct draft links = {.arena = self->ctx->arena}, loader = {.arena = self->ctx->arena};
@@ -102,8 +102,7 @@ static bool lay_toolkit(struct assembly *self, struct error *err)
     struct draft cache = {.arena = self->ctx->arena}; /* for the steps; it is written again after them */
     return add_draft(self, &loader, "loader configuration", err) &&
            (!self->order->recipe->run.len || (loader_write_cache(self->stack.tree, target, &cache, err) &&
-                                              add_draft(self, &cache, "loader cache", err))) &&
-           stack_seal(&self->stack, "/" IMAGE_CUDA, err);
+                                              add_draft(self, &cache, "loader cache", err)));
 }
 
 static bool configure(struct assembly *self, struct error *err)
@@ -167,11 +166,29 @@ bool assemble_image(struct context *ctx, const struct assemble_order *order, str
     struct assembly self = {ctx, order, stack_new(ctx, order->codec), .image = out, .notes = notes};
     if (!convert_packages(ctx, order->fetcher, order->lock, &order->lock->packages, order->codec,
                           &self.converted, err) ||
-        !lay_base(&self, err) || !lay_packages(&self, err) || !lay_toolkit(&self, err) ||
-        !configure(&self, err) || !lay_files_and_steps(&self, err) || !lay_cudabox(&self, err) ||
-        !stack_finish(&self.stack, out, err))
+        !lay_base(&self, err) || !lay_packages(&self, err) || !add_toolkit(&self, err) ||
+        !stack_seal(&self.stack, "/" IMAGE_CUDA, err) || !configure(&self, err) ||
+        !lay_files_and_steps(&self, err) || !lay_cudabox(&self, err) || !stack_finish(&self.stack, out, err))
         return false;
     collect_notes(&self);
     image_seal(ctx->arena, out);
     return true;
+}
+
+bool assemble_packages(struct context *ctx, const struct assemble_order *order, struct image *image,
+                       struct tree **tree, struct error *err)
+{
+    struct lock lock = *order->lock;
+    lock.packages = (struct packages){0};
+    vec_each(package, &order->lock->packages)
+        if (package->kind != PACKAGE_DEB)
+            vec_push(ctx->arena, &lock.packages, *package);
+    struct assemble_order baseless = *order;
+    baseless.lock = &lock;
+    struct strv notes = {0};
+    struct assembly self = {ctx, &baseless, stack_new(ctx, order->codec), .image = image, .notes = &notes};
+    *tree = self.stack.tree;
+    return convert_packages(ctx, order->fetcher, &lock, &lock.packages, order->codec, &self.converted, err) &&
+           add_packages(&self, PACKAGE_CONDA, PACKAGE_PYTHON_SOURCE, err) && add_toolkit(&self, err) &&
+           configure(&self, err);
 }

@@ -20,3 +20,7 @@ struct assemble_order {
 /* `notes` gains sentences for the report. */
 bool assemble_image(struct context *ctx, const struct assemble_order *order, struct image *out,
                     struct strv *notes, struct error *err);
+/* Only the packages that are not the base's, and the toolkit's layout. `image` gains settings but no layer.
+ */
+bool assemble_packages(struct context *ctx, const struct assemble_order *order, struct image *image,
+                       struct tree **tree, struct error *err);

@@ -85,6 +85,12 @@ const char *file_absolute(struct arena *arena, const char *path)
     return path_join(arena, here ? here : "", path);
 }
 
+const char *file_real_path(struct arena *arena, const char *path)
+{
+    scoped_free char *real = realpath(path, NULL);
+    return arena_strdup(arena, real);
+}
+
 const char *file_in_config(struct arena *arena, const char *name)
 {
     const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");

@@ -6,6 +6,8 @@
 
 #include <sys/stat.h>
 
+#define OWN_PROGRAM "/proc/self/exe"
+
 #define scoped_fd __attribute__((cleanup(fd_release)))
 /* Closes if >= 0, and keeps errno. */
 void fd_release(int *fd);
@@ -21,6 +23,8 @@ bool file_write(const char *path, struct bytes content, mode_t mode, struct erro
 bool file_link(const char *from, const char *to, struct error *err);
 /* Against the current folder, without resolving links. */
 const char *file_absolute(struct arena *arena, const char *path);
+/* With every link resolved, or NULL with errno set. */
+const char *file_real_path(struct arena *arena, const char *path);
 /* `name` in the user's XDG configuration folder, or NULL if there is none. */
 const char *file_in_config(struct arena *arena, const char *name);
 

@@ -42,7 +42,9 @@ static bool run_env(struct context *ctx, struct arguments *args, struct error *e
     if (arguments_has(args, "json"))
         json_print(json_keep(arena, env_to_json(&env)));
     else if (arguments_has(args, "modulefile"))
-        fputs(dialect_modulefile(arena, arena_printf(arena, "CUDA %s", env.toolkit ? env.toolkit : "toolkit"), &env.variables), stdout);
+        fputs(dialect_modulefile(arena, arena_printf(arena, "CUDA %s", env.toolkit ? env.toolkit : "toolkit"),
+                                 &env.variables),
+              stdout);
     else
         fputs(dialect_exports(arena, &env.variables), stdout);
     return true;

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "base/process.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "develop/dialect.h"
 #include "develop/env.h"
@@ -45,7 +45,8 @@ static bool run_use(struct context *ctx, struct arguments *args, struct error *e
 {
     struct arena *arena = ctx->arena;
     const struct dialect *dialect = NULL;
-    const char *shell = arguments_value(args, "shell"), *target = args->operands.len ? args->operands.items[0] : NULL;
+    const char *shell = arguments_value(args, "shell"),
+               *target = args->operands.len ? args->operands.items[0] : NULL;
     bool off = arguments_has(args, "off");
     if (shell && !dialect_find(shell, &dialect, err))
         return false;
@@ -64,7 +65,8 @@ static bool run_use(struct context *ctx, struct arguments *args, struct error *e
     struct map changes = variables_switch(arena, target ? &env.variables : NULL);
     fputs(dialect_apply(arena, dialect, &changes), stdout);
     if (target)
-        ui_step(ctx->ui, "Using", "%s, with CUDA %s", env.name, env.toolkit ? env.toolkit : "of no known version");
+        ui_step(ctx->ui, "Using", "%s, with CUDA %s", env.name,
+                env.toolkit ? env.toolkit : "of no known version");
     return true;
 }
 
@@ -76,7 +78,8 @@ const struct command use_command = {
     .options =
         (const struct option_spec[]){
             {"off", 0, NULL, "put the shell's variables back as they were"},
-            {"shell", 0, "SHELL", "print the code for bash, zsh or fish to evaluate, as shell-init's function does"},
+            {"shell", 0, "SHELL",
+             "print the code for bash, zsh or fish to evaluate, as shell-init's function does"},
             {0},
         },
     .run = run_use,
@@ -87,7 +90,7 @@ static bool run_shell_init(struct context *ctx, struct arguments *args, struct e
     const struct dialect *dialect;
     if (!dialect_find(args->operands.items[0], &dialect, err))
         return false;
-    fputs(dialect_function(ctx->arena, dialect, process_own_path(ctx->arena)), stdout);
+    fputs(dialect_function(ctx->arena, dialect, file_real_path(ctx->arena, OWN_PROGRAM)), stdout);
     return true;
 }
 

@@ -84,7 +84,7 @@ static bool is_output_folder(struct arena *arena, const char *folder)
 static bool is_never_taken(const struct walk *walk, const struct local_file *file)
 {
     const char *name = path_name(file->host_path);
-    return text_equal(name, ".git") || strstr(name, TEMPORARY_MARK) ||
+    return text_equal(name, ".git") || text_equal(name, ".cudabox") || strstr(name, TEMPORARY_MARK) ||
            strv_contains(&walk->excluded, file->host_path) ||
            (S_ISDIR(file->status.st_mode) && is_output_folder(walk->arena, file->host_path));
 }

@@ -21,7 +21,8 @@ bool contents_cover(const char *path)
 static bool needs_image(const struct recipe *recipe, const struct lock *lock)
 {
     map_each(file, &recipe->files)
-        if (contents_cover(file->key) || text_matches_any(file->key, (const char *[]){"", "opt", "usr", NULL}))
+        if (contents_cover(file->key) ||
+            text_matches_any(file->key, (const char *[]){"", "opt", "usr", NULL}))
             return true;
     vec_each(package, &lock->packages)
         if (package->kind == PACKAGE_PYTHON_SOURCE)
@@ -43,8 +44,9 @@ static bool identify_recipe(struct context *ctx, const char *path, struct conten
         return true;
     out->order = (struct assemble_order){recipe, lock, fetcher, CODEC_LOOSE};
     out->image = (struct image){.name = recipe->name, .arch = lock->target.arch};
-    out->key = piece_key(CODEC_LOOSE, "%s%s", json_compact(arena, json_keep(arena, json_from_map(&recipe->env))),
-                         lock_format(arena, lock));
+    out->key =
+        piece_key(CODEC_LOOSE, "%s%s", json_compact(arena, json_keep(arena, json_from_map(&recipe->env))),
+                  lock_format(arena, lock));
     return true;
 }
 
@@ -60,7 +62,8 @@ bool contents_identify(struct context *ctx, const char *target, struct contents 
         out->key = piece_key(CODEC_LOOSE, "%s", out->image.id.hex);
     }
     return text_equal(out->image.arch, HOST_ARCH) ||
-           error_set(err, ERROR_HOST, "`%s` is for %s, and this machine is " HOST_ARCH, target, out->image.arch);
+           error_set(err, ERROR_HOST, "`%s` is for %s, and this machine is " HOST_ARCH, target,
+                     out->image.arch);
 }
 
 /* The covered part of one of an image's layers. */
@@ -99,7 +102,8 @@ static void start_excerpt(struct context *ctx, const struct placement *whole, st
     *out = (struct excerpt){ctx, {piece, arena_array(ctx->arena, struct node *, piece->entries.len)}};
     scoped_buf struct buf files = {0};
     for (size_t i = 0; i < piece->entries.len; i++) {
-        if (placement_has(whole, i) && node_is(whole->nodes[i], TAR_FILE) && contents_cover(whole->nodes[i]->path)) {
+        if (placement_has(whole, i) && node_is(whole->nodes[i], TAR_FILE) &&
+            contents_cover(whole->nodes[i]->path)) {
             out->placement.nodes[i] = whole->nodes[i];
             buf_printf(&files, "%zu %s\n", i, whole->nodes[i]->path);
         }
@@ -114,8 +118,9 @@ static const char *link_text(struct arena *arena, const struct tree *tree, const
 {
     const char *text = node_file(link)->header.link;
     const struct node *target = tree_find(tree, link->path);
-    return *text == '/' && target && contents_cover(target->path) ? path_relative(arena, link->path, target->path)
-                                                                  : text;
+    return *text == '/' && target && contents_cover(target->path)
+               ? path_relative(arena, link->path, target->path)
+               : text;
 }
 
 static bool add_folders_and_links(struct context *ctx, const struct tree *whole, struct tree *tree,
@@ -130,7 +135,8 @@ static bool add_folders_and_links(struct context *ctx, const struct tree *whole,
             draft_symlink(&draft, (*node)->path, link_text(ctx->arena, whole, *node));
     }
     const struct piece *piece;
-    return draft_to_piece(ctx, &draft, "folders and links", CODEC_LOOSE, &piece, err) && tree_add(tree, piece, err);
+    return draft_to_piece(ctx, &draft, "folders and links", CODEC_LOOSE, &piece, err) &&
+           tree_add(tree, piece, err);
 }
 
 bool contents_gather(struct context *ctx, struct contents *contents, struct error *err)

@@ -32,14 +32,15 @@ static const char *posix_quote(struct arena *arena, const char *text)
     return *quoted == '\'' ? quoted : arena_printf(arena, "'%s'", quoted);
 }
 
-static const char posix_function[] = "cudabox() {\n"
-                                     "    local program=%s code\n"
-                                     "    case \" $* \" in\n"
-                                     "    ' use'*' -h '* | ' use'*' --help '*) \"$program\" \"$@\" ;;\n"
-                                     "    ' use '*) code=$(\"$program\" \"$@\" --shell %s) && eval \"$code\" ;;\n"
-                                     "    *) \"$program\" \"$@\" ;;\n"
-                                     "    esac\n"
-                                     "}\n";
+static const char posix_function[] =
+    "cudabox() {\n"
+    "    local program=%s code\n"
+    "    case \" $* \" in\n"
+    "    ' use'*' -h '* | ' use'*' --help '*) \"$program\" \"$@\" ;;\n"
+    "    ' use '*) code=$(\"$program\" \"$@\" --shell %s) && eval \"$code\" ;;\n"
+    "    *) \"$program\" \"$@\" ;;\n"
+    "    esac\n"
+    "}\n";
 
 static const char fish_function[] =
     "function cudabox\n"
@@ -101,7 +102,7 @@ const char *dialect_modulefile(struct arena *arena, const char *description, con
     buf_printf(&code, "#%%Module1.0\nmodule-whatis %s\nconflict [lindex [split [module-info name] /] 0]\n",
                tcl_quote(arena, description));
     map_each(variable, variables)
-        buf_printf(&code, "%s %s %s\n", variable_is_list(variable->key) ? "prepend-path" : "setenv", variable->key,
-                   tcl_quote(arena, variable->value));
+        buf_printf(&code, "%s %s %s\n", variable_is_list(variable->key) ? "prepend-path" : "setenv",
+                   variable->key, tcl_quote(arena, variable->value));
     return buf_to_text(&code, arena);
 }

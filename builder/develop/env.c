@@ -7,6 +7,7 @@
 #include "develop/inventory.h"
 #include "develop/relocate.h"
 #include "develop/variables.h"
+#include "fetch/reference.h"
 #include "piece/unpack.h"
 #include "recipe/version.h"
 
@@ -28,7 +29,8 @@ static const char *absolute_variable(const char *name)
 /* Not in the cache, which may be pruned at any time. */
 static bool find_home(struct arena *arena, const char **out, struct error *err)
 {
-    const char *chosen = getenv("CUDABOX_ENVS"), *data = absolute_variable("XDG_DATA_HOME"), *home = absolute_variable("HOME");
+    const char *chosen = getenv("CUDABOX_ENVS"), *data = absolute_variable("XDG_DATA_HOME"),
+               *home = absolute_variable("HOME");
     if (chosen && *chosen)
         *out = chosen;
     else if (data || home)
@@ -40,8 +42,9 @@ static bool find_home(struct arena *arena, const char **out, struct error *err)
 
 json_t *env_to_json(const struct env *env)
 {
-    return json_pack("{s:s, s:s, s:s, s:s?, s:s, s:o}", "name", env->name, "folder", env->folder, "origin", env->origin,
-                     "toolkit", env->toolkit, "key", env->key, "variables", json_from_map(&env->variables));
+    return json_pack("{s:s, s:s, s:s, s:s?, s:s, s:o}", "name", env->name, "folder", env->folder, "origin",
+                     env->origin, "toolkit", env->toolkit, "key", env->key, "variables",
+                     json_from_map(&env->variables));
 }
 
 static bool load(struct arena *arena, const char *folder, struct env *out)
@@ -51,8 +54,9 @@ static bool load(struct arena *arena, const char *folder, struct env *out)
     const char *name;
     if (!json_read_file(arena, path_join(arena, folder, MANIFEST), &manifest, &none))
         return false;
-    *out = (struct env){json_text(manifest, "name"), json_text(manifest, "folder"), json_text(manifest, "origin"),
-                        json_text(manifest, "toolkit"), json_text(manifest, "key")};
+    *out = (struct env){json_text(manifest, "name"), json_text(manifest, "folder"),
+                        json_text(manifest, "origin"), json_text(manifest, "toolkit"),
+                        json_text(manifest, "key")};
     json_object_foreach(json_object_get(manifest, "variables"), name, value)
         if (text_is_identifier(name) && json_is_string(value))
             map_put(arena, &out->variables, name, json_string_value(value));
@@ -68,7 +72,8 @@ bool env_list(struct arena *arena, struct envs *out, struct error *err)
 {
     const char *home, *active = getenv(VARIABLE_ACTIVE);
     struct strv names = {0};
-    if (!find_home(arena, &home, err) || (!folder_list(arena, home, &names, err) && !error_catch(err, ERROR_NOT_FOUND)))
+    if (!find_home(arena, &home, err) ||
+        (!folder_list(arena, home, &names, err) && !error_catch(err, ERROR_NOT_FOUND)))
         return false;
     struct env env;
     vec_each(name, &names) {
@@ -122,7 +127,8 @@ static bool choose_folder(struct arena *arena, const char *chosen, struct env *e
     if (texts && !strchr(env->folder, ':') && !text_has_control(env->folder))
         return true;
     rmdir(chosen);
-    error_set(err, ERROR_USAGE, "the folder `%s` cannot be on PATH: it must be UTF-8 with no colon or line break", chosen);
+    error_set(err, ERROR_USAGE,
+              "the folder `%s` cannot be on PATH: it must be UTF-8 with no colon or line break", chosen);
     return error_hint(err, "choose another with -o, or with CUDABOX_ENVS");
 }
 
@@ -140,8 +146,9 @@ static bool check_replaceable(struct arena *arena, const char *folder, bool forc
         error_set(err, ERROR_USAGE, "the folder `%s` is neither empty nor an environment", folder);
         return error_hint(err, "give -o a new folder");
     }
-    error_set(err, ERROR_HOST, "`%s` must be made again, which would lose %zu added or changed file%s, such as `%s`",
-              folder, found.len, found.len == 1 ? "" : "s", found.items[0]);
+    error_set(err, ERROR_HOST,
+              "`%s` must be made again, which would lose %zu added or changed file%s, such as `%s`", folder,
+              found.len, found.len == 1 ? "" : "s", found.items[0]);
     return error_hint(err, "save what you need, then run `cudabox env` with --force");
 }
 
@@ -164,7 +171,8 @@ static bool replace(struct context *ctx, struct contents *contents, struct env *
 {
     const char *fresh = arena_printf(ctx->arena, "%s" TEMPORARY_MARK "new", env->folder);
     const char *stale = arena_printf(ctx->arena, "%s" TEMPORARY_MARK "old", env->folder);
-    bool done = folder_remove(fresh, err) && folder_remove(stale, err) && fill(ctx, contents, fresh, env, err) &&
+    bool done = folder_remove(fresh, err) && folder_remove(stale, err) &&
+                fill(ctx, contents, fresh, env, err) &&
                 ((rename(env->folder, stale) == 0 && rename(fresh, env->folder) == 0) ||
                  error_errno(err, errno, "cannot replace `%s`", env->folder));
     if (done)
@@ -186,7 +194,8 @@ static bool make(struct context *ctx, const char *target, const struct env_optio
                       .key = arena_strdup(arena, contents.key.hex)};
     scoped_fd int lock = -1;
     if (!choose_folder(arena, options->folder, &env, err) || !cache_hold(ctx->cache, err) ||
-        !file_lock(cache_path(ctx->cache, "locks", sha256_of(text_bytes(env.folder)).hex), LOCK_EX, &lock, err))
+        !file_lock(cache_path(ctx->cache, "locks", sha256_of(text_bytes(env.folder)).hex), LOCK_EX, &lock,
+                   err))
         return false;
     if (!options->force && load(arena, env.folder, out) && text_equal(out->key, env.key) &&
         is_in_place(arena, out, env.folder))
@@ -204,8 +213,10 @@ bool env_open(struct context *ctx, const char *target, const struct env_options 
     struct arena *arena = ctx->arena;
     if (load(arena, target, out)) {
         if (!is_in_place(arena, out, target) && !options->folder) {
-            error_set(err, ERROR_HOST, "the environment in `%s` works only in `%s`, where it was made", target, out->folder);
-            return error_hint(err, "make it again with `cudabox env RECIPE -o %s`", text_shell_quote(arena, target));
+            error_set(err, ERROR_HOST, "the environment in `%s` works only in `%s`, where it was made",
+                      target, out->folder);
+            return error_hint(err, "make it again with `cudabox env RECIPE -o %s`",
+                              text_shell_quote(arena, target));
         }
     } else if (file_exists(target) || strchr(target, ':')) {
         return make(ctx, target, options, out, err);

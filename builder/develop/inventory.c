@@ -25,7 +25,8 @@ static bool list(const char *root, const char *folder, struct buf *items, struct
         if (lstat(host_path, &status) != 0)
             return error_errno(err, errno, "cannot read `%s`", host_path);
         if (!S_ISDIR(status.st_mode))
-            buf_printf(items, "%jd %jd %s%c", (intmax_t)status.st_size, (intmax_t)status.st_mtime, path, '\0');
+            buf_printf(items, "%jd %jd %s%c", (intmax_t)status.st_size, (intmax_t)status.st_mtime, path,
+                       '\0');
         else if (!list(root, path, items, err))
             return false;
     }

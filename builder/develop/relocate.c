@@ -51,7 +51,8 @@ static void replace_in_binary(struct bytes content, const char *prefix, size_t r
     while ((at = memmem(at, (size_t)(end - at), CONDA_PREFIX, OLD_LEN))) {
         scoped_buf struct buf string = {0};
         size_t len = strlen(at), zeros = 0;
-        size_t padding = replace((struct bytes){(const uint8_t *)at, len}, prefix, &string) * (room - OLD_LEN);
+        size_t padding =
+            replace((struct bytes){(const uint8_t *)at, len}, prefix, &string) * (room - OLD_LEN);
         while (zeros < padding && at + len + zeros < end && !at[len + zeros])
             zeros++;
         if (zeros == padding) {
@@ -109,8 +110,8 @@ static bool relocate_file(struct relocation *self, const struct node *node, size
         return refuse(node, "is too long for a script's first line", err);
     if (text_ends_with(node->path, ".py"))
         remove_bytecode(self, node->path);
-    return file_write(path_join(arena, self->scratch, node->path), buf_bytes(&moved), node_file(node)->header.mode,
-                      err);
+    return file_write(path_join(arena, self->scratch, node->path), buf_bytes(&moved),
+                      node_file(node)->header.mode, err);
 }
 
 static bool relocate_package(struct relocation *self, const char *record_path, struct error *err)
@@ -118,7 +119,8 @@ static bool relocate_package(struct relocation *self, const char *record_path, s
     struct bytes text;
     json_t *record, *room;
     const char *path;
-    if (!tree_read_file(self->tree, record_path, &text, err) || !json_parse(self->arena, text, record_path, &record, err))
+    if (!tree_read_file(self->tree, record_path, &text, err) ||
+        !json_parse(self->arena, text, record_path, &record, err))
         return false;
     json_object_foreach(json_object_get(record, CONDA_PREFIX_FILES), path, room) {
         const struct node *node = tree_find_link(self->tree, path_join(self->arena, IMAGE_CONDA, path));
@@ -159,7 +161,8 @@ static void prefer_host_libraries(const struct relocation *self)
     struct bytes cache;
     if (!file_read(self->arena, "/etc/ld.so.cache", LIMIT_DOCUMENT_SIZE, &cache, &none))
         return;
-    struct map libraries = ld_cache_decode(self->arena, cache, text_equal(HOST_ARCH, "arm64") ? EM_AARCH64 : EM_X86_64);
+    struct map libraries =
+        ld_cache_decode(self->arena, cache, text_equal(HOST_ARCH, "arm64") ? EM_AARCH64 : EM_X86_64);
     struct nodes links = tree_children(self->arena, tree_find(self->tree, "usr/local/lib"));
     vec_each(link, &links)
         if (node_is(*link, TAR_SYMLINK) && host_has_as_good(self, &libraries, path_name((*link)->path)))

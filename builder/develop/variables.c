@@ -14,21 +14,41 @@
 
 bool variable_is_list(const char *name)
 {
-    static const char *const lists[] = {"PATH",           "CPATH",           "MANPATH",           "PYTHONPATH",
-                                        "*LIBRARY_PATH",  "*_INCLUDE_PATH",  "CMAKE_PREFIX_PATH", "PKG_CONFIG_PATH",
-                                        "XDG_DATA_DIRS", NULL};
+    static const char *const lists[] = {"PATH",
+                                        "CPATH",
+                                        "MANPATH",
+                                        "PYTHONPATH",
+                                        "*LIBRARY_PATH",
+                                        "*_INCLUDE_PATH",
+                                        "CMAKE_PREFIX_PATH",
+                                        "PKG_CONFIG_PATH",
+                                        "XDG_DATA_DIRS",
+                                        NULL};
     return text_matches_any(name, lists);
 }
 
 /* These describe a container or its user, or would mislead the host's own conda and Python. */
 static bool stays_in_image(const char *name)
 {
-    static const char *const patterns[] = {"NVIDIA_*", "CONDA_PREFIX", "PYTHONNOUSERSITE", "LANG", "LANGUAGE", "LC_*", "HOME",
-                                           "USER", "SHELL", "TERM", "TZ", "PWD", "*CUDABOX_*", NULL};
+    static const char *const patterns[] = {"NVIDIA_*",
+                                           "CONDA_PREFIX",
+                                           "PYTHONNOUSERSITE",
+                                           "LANG",
+                                           "LANGUAGE",
+                                           "LC_*",
+                                           "HOME",
+                                           "USER",
+                                           "SHELL",
+                                           "TERM",
+                                           "TZ",
+                                           "PWD",
+                                           "*CUDABOX_*",
+                                           NULL};
     return !text_is_identifier(name) || text_matches_any(name, patterns);
 }
 
-static const char *move_list(struct arena *arena, const char *value, const struct tree *tree, const char *folder)
+static const char *move_list(struct arena *arena, const char *value, const struct tree *tree,
+                             const char *folder)
 {
     struct strv places = strv_split(arena, value, ":"), moved = {0};
     vec_each(place, &places) {
@@ -40,7 +60,8 @@ static const char *move_list(struct arena *arena, const char *value, const struc
 }
 
 /* Paths may stand anywhere, as in "-I/opt/conda/include -O2", but not at the end of a longer one. */
-static const char *move_paths(struct arena *arena, const char *value, const struct tree *tree, const char *folder)
+static const char *move_paths(struct arena *arena, const char *value, const struct tree *tree,
+                              const char *folder)
 {
     static const char separators[] = " \t\n:;,='\"";
     scoped_buf struct buf moved = {0};
@@ -49,7 +70,8 @@ static const char *move_paths(struct arena *arena, const char *value, const stru
         const char *path = path_in_image(arena, arena_copy(arena, word + start, len - start));
         bool is_ours = (!start || *word == '-') && path && contents_cover(path) &&
                        (path_is_within(path, IMAGE_CONDA) || tree_find(tree, path));
-        buf_printf(&moved, "%.*s%s%.*s", (int)start, word, is_ours ? folder : "", (int)(len - start), word + start);
+        buf_printf(&moved, "%.*s%s%.*s", (int)start, word, is_ours ? folder : "", (int)(len - start),
+                   word + start);
         word += len;
     }
     return buf_to_text(&moved, arena);
@@ -61,9 +83,12 @@ struct map variables_for_host(struct arena *arena, const struct map *image_env, 
     static const struct {
         const char *name, *path;
     } places[] = {
-        {"CUDA_HOME", IMAGE_CUDA},         {"CUDA_PATH", IMAGE_CUDA},
-        {"CUDAToolkit_ROOT", IMAGE_CUDA},  {"CUDACXX", IMAGE_CUDA "/bin/nvcc"},
-        {"CC", "usr/local/bin/gcc"},       {"CXX", "usr/local/bin/g++"},
+        {"CUDA_HOME", IMAGE_CUDA},
+        {"CUDA_PATH", IMAGE_CUDA},
+        {"CUDAToolkit_ROOT", IMAGE_CUDA},
+        {"CUDACXX", IMAGE_CUDA "/bin/nvcc"},
+        {"CC", "usr/local/bin/gcc"},
+        {"CXX", "usr/local/bin/g++"},
         {"CUDAHOSTCXX", "usr/local/bin/g++"},
     };
     struct map variables = {0};
@@ -74,7 +99,8 @@ struct map variables_for_host(struct arena *arena, const struct map *image_env, 
         const char *name = variable->key, *value = variable->value;
         if (text_equal(name, "LD_LIBRARY_PATH")) /* the host's ld.so.cache knows nothing of this folder */
             value = arena_printf(arena, "%s:/usr/local/lib", value);
-        value = variable_is_list(name) ? move_list(arena, value, tree, folder) : move_paths(arena, value, tree, folder);
+        value = variable_is_list(name) ? move_list(arena, value, tree, folder)
+                                       : move_paths(arena, value, tree, folder);
         if (value && !stays_in_image(name))
             map_put(arena, &variables, name, value);
     }

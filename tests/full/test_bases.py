@@ -42,7 +42,7 @@ def test_a_user_without_root_builds_the_same_working_image(build):
     image = build(apt=["git", "ffmpeg", "openssh-server"])
     with tempfile.TemporaryDirectory() as name:
         home = Path(name)
-        shutil.copy(CUDABOX, home)
+        shutil.copy(CUDABOX, home / "cudabox")
         shutil.copytree(build.folder, home, dirs_exist_ok=True, ignore=shutil.ignore_patterns("out"))
         for package, file in downloaded_debs(build.folder):
             (home / "mirror" / package["path"]).parent.mkdir(parents=True, exist_ok=True)

@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "develop/contents.h"
 #include "develop/inventory.h"
 #include "develop/relocate.h"
+#include "develop/subset.h"
 #include "develop/variables.h"
 #include "fetch/reference.h"
 #include "piece/unpack.h"
@@ -152,27 +152,28 @@ static bool check_replaceable(struct arena *arena, const char *folder, bool forc
     return error_hint(err, "save what you need, then run `cudabox env` with --force");
 }
 
-static bool fill(struct context *ctx, struct contents *contents, const char *scratch, struct env *env,
+static bool fill(struct context *ctx, struct subset *subset, const char *scratch, struct env *env,
                  struct error *err)
 {
     struct arena *arena = ctx->arena;
-    if (!contents_gather(ctx, contents, err) ||
-        !unpack_tree(ctx, contents->tree, &(struct unpack_options){.shared = true}, scratch, err) ||
-        !relocate(contents->tree, scratch, env->folder, err))
+    if (!subset_gather(ctx, subset, err) ||
+        !unpack_tree(ctx, subset->tree, &(struct unpack_options){.shared = true}, scratch, err) ||
+        !relocate(subset->tree, scratch, env->folder, err) ||
+        !folder_remove(path_join(arena, scratch, "etc"), err))
         return false;
-    env->toolkit = map_get(&contents->image.env, "CUDA_VERSION");
-    env->variables = variables_for_host(arena, &contents->image.env, contents->tree, env->folder);
+    env->toolkit = map_get(&subset->image.env, "CUDA_VERSION");
+    env->variables = variables_for_host(arena, &subset->image.env, subset->tree, env->folder);
     return json_write_file(path_join(arena, scratch, MANIFEST), json_keep(arena, env_to_json(env)), err) &&
            inventory_write(scratch, err);
 }
 
 /* The earlier environment stays whole until the new one is. */
-static bool replace(struct context *ctx, struct contents *contents, struct env *env, struct error *err)
+static bool replace(struct context *ctx, struct subset *subset, struct env *env, struct error *err)
 {
     const char *fresh = arena_printf(ctx->arena, "%s" TEMPORARY_MARK "new", env->folder);
     const char *stale = arena_printf(ctx->arena, "%s" TEMPORARY_MARK "old", env->folder);
     bool done = folder_remove(fresh, err) && folder_remove(stale, err) &&
-                fill(ctx, contents, fresh, env, err) &&
+                fill(ctx, subset, fresh, env, err) &&
                 ((rename(env->folder, stale) == 0 && rename(fresh, env->folder) == 0) ||
                  error_errno(err, errno, "cannot replace `%s`", env->folder));
     if (done)
@@ -187,11 +188,11 @@ static bool make(struct context *ctx, const char *target, const struct env_optio
                  struct error *err)
 {
     struct arena *arena = ctx->arena;
-    struct contents contents;
-    if (!contents_identify(ctx, target, &contents, err))
+    struct subset subset;
+    if (!subset_identify(ctx, target, &subset, err))
         return false;
-    struct env env = {contents.image.name, .origin = file_real_path(arena, target) ?: target,
-                      .key = arena_strdup(arena, contents.key.hex)};
+    struct env env = {subset.image.name, .origin = file_real_path(arena, target) ?: target,
+                      .key = arena_strdup(arena, subset.key.hex)};
     scoped_fd int lock = -1;
     if (!choose_folder(arena, options->folder, &env, err) || !cache_hold(ctx->cache, err) ||
         !file_lock(cache_path(ctx->cache, "locks", sha256_of(text_bytes(env.folder)).hex), LOCK_EX, &lock,
@@ -200,7 +201,7 @@ static bool make(struct context *ctx, const char *target, const struct env_optio
     if (!options->force && load(arena, env.folder, out) && text_equal(out->key, env.key) &&
         is_in_place(arena, out, env.folder))
         return true;
-    if (!check_replaceable(arena, env.folder, options->force, err) || !replace(ctx, &contents, &env, err))
+    if (!check_replaceable(arena, env.folder, options->force, err) || !replace(ctx, &subset, &env, err))
         return false;
     ui_step(ctx->ui, "Made", "%s", env.folder);
     *out = env;

@@ -24,11 +24,12 @@ static bool list(const char *root, const char *folder, struct buf *items, struct
             continue;
         if (lstat(host_path, &status) != 0)
             return error_errno(err, errno, "cannot read `%s`", host_path);
-        if (!S_ISDIR(status.st_mode))
-            buf_printf(items, "%jd %jd %s%c", (intmax_t)status.st_size, (intmax_t)status.st_mtime, path,
-                       '\0');
-        else if (!list(root, path, items, err))
+        if (!S_ISDIR(status.st_mode)) {
+            buf_printf(items, "%jd %jd %s", (intmax_t)status.st_size, (intmax_t)status.st_mtime, path);
+            buf_add_zeros(items, 1);
+        } else if (!list(root, path, items, err)) {
             return false;
+        }
     }
     return true;
 }

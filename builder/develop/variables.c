@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "develop/contents.h"
+#include "develop/subset.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -68,7 +68,7 @@ static const char *move_paths(struct arena *arena, const char *value, const stru
     for (const char *word = value; *word;) {
         size_t len = MAX(strcspn(word, separators), 1), start = MIN(strcspn(word, "/"), len);
         const char *path = path_in_image(arena, arena_copy(arena, word + start, len - start));
-        bool is_ours = (!start || *word == '-') && path && contents_cover(path) &&
+        bool is_ours = (!start || *word == '-') && path && subset_covers(path) &&
                        (path_is_within(path, IMAGE_CONDA) || tree_find(tree, path));
         buf_printf(&moved, "%.*s%s%.*s", (int)start, word, is_ours ? folder : "", (int)(len - start),
                    word + start);

@@ -3,20 +3,20 @@
 
 #include "assemble/assemble.h"
 
-struct contents {
+struct subset {
     struct sha256 key; /* of all that decides the rest */
 
     /* A recipe whose packages say it all needs no image. Otherwise `order.recipe` is NULL. */
     struct assemble_order order;
     struct image image;
 
-    /* Set by contents_gather, as is the image's `env`. */
+    /* Set by subset_gather, as is the image's `env`. */
     struct tree *tree;
 };
 
 /* Locks a recipe if needed, and is otherwise quick. */
-bool contents_identify(struct context *ctx, const char *target, struct contents *out, struct error *err);
-bool contents_gather(struct context *ctx, struct contents *contents, struct error *err);
+bool subset_identify(struct context *ctx, const char *target, struct subset *out, struct error *err);
+bool subset_gather(struct context *ctx, struct subset *subset, struct error *err);
 
 /* Whether an environment has what stands at this path of the image. */
-bool contents_cover(const char *path);
+bool subset_covers(const char *path);

@@ -1,4 +1,4 @@
-#include "develop/contents.h"
+#include "develop/subset.h"
 
 #include "base/file.h"
 #include "base/path.h"
@@ -10,7 +10,7 @@
 
 static const char *const covered[] = {IMAGE_CONDA, "usr/local", "usr/share/licenses"};
 
-bool contents_cover(const char *path)
+bool subset_covers(const char *path)
 {
     for (size_t i = 0; i < ARRAY_LEN(covered); i++)
         if (path_is_within(path, covered[i]))
@@ -21,8 +21,7 @@ bool contents_cover(const char *path)
 static bool needs_image(const struct recipe *recipe, const struct lock *lock)
 {
     map_each(file, &recipe->files)
-        if (contents_cover(file->key) ||
-            text_matches_any(file->key, (const char *[]){"", "opt", "usr", NULL}))
+        if (subset_covers(file->key) || text_matches_any(file->key, (const char *[]){"", "opt", "usr", NULL}))
             return true;
     vec_each(package, &lock->packages)
         if (package->kind == PACKAGE_PYTHON_SOURCE)
@@ -30,7 +29,7 @@ static bool needs_image(const struct recipe *recipe, const struct lock *lock)
     return recipe->run.len > 0;
 }
 
-static bool identify_recipe(struct context *ctx, const char *path, struct contents *out, struct error *err)
+static bool identify_recipe(struct context *ctx, const char *path, struct subset *out, struct error *err)
 {
     struct arena *arena = ctx->arena;
     struct recipe *recipe = arena_make(arena, struct recipe);
@@ -50,9 +49,9 @@ static bool identify_recipe(struct context *ctx, const char *path, struct conten
     return true;
 }
 
-bool contents_identify(struct context *ctx, const char *target, struct contents *out, struct error *err)
+bool subset_identify(struct context *ctx, const char *target, struct subset *out, struct error *err)
 {
-    *out = (struct contents){0};
+    *out = (struct subset){0};
     bool is_recipe = file_exists(target) && !file_exists(path_join(ctx->arena, target, "."));
     if (is_recipe && !identify_recipe(ctx, target, out, err))
         return false;
@@ -103,7 +102,7 @@ static void start_excerpt(struct context *ctx, const struct placement *whole, st
     scoped_buf struct buf files = {0};
     for (size_t i = 0; i < piece->entries.len; i++) {
         if (placement_has(whole, i) && node_is(whole->nodes[i], TAR_FILE) &&
-            contents_cover(whole->nodes[i]->path)) {
+            subset_covers(whole->nodes[i]->path)) {
             out->placement.nodes[i] = whole->nodes[i];
             buf_printf(&files, "%zu %s\n", i, whole->nodes[i]->path);
         }
@@ -118,7 +117,7 @@ static const char *link_text(struct arena *arena, const struct tree *tree, const
 {
     const char *text = node_file(link)->header.link;
     const struct node *target = tree_find(tree, link->path);
-    return *text == '/' && target && contents_cover(target->path)
+    return *text == '/' && target && subset_covers(target->path)
                ? path_relative(arena, link->path, target->path)
                : text;
 }
@@ -129,9 +128,9 @@ static bool add_folders_and_links(struct context *ctx, const struct tree *whole,
     struct draft draft = {.arena = ctx->arena};
     struct nodes nodes = tree_descendants(ctx->arena, whole->root);
     vec_each(node, &nodes) {
-        if (node_is(*node, TAR_DIRECTORY) && contents_cover((*node)->path))
+        if (node_is(*node, TAR_DIRECTORY) && subset_covers((*node)->path))
             draft_folder(&draft, (*node)->path, 0755);
-        if (node_is(*node, TAR_SYMLINK) && contents_cover((*node)->path))
+        if (node_is(*node, TAR_SYMLINK) && subset_covers((*node)->path))
             draft_symlink(&draft, (*node)->path, link_text(ctx->arena, whole, *node));
     }
     const struct piece *piece;
@@ -139,12 +138,12 @@ static bool add_folders_and_links(struct context *ctx, const struct tree *whole,
            tree_add(tree, piece, err);
 }
 
-bool contents_gather(struct context *ctx, struct contents *contents, struct error *err)
+bool subset_gather(struct context *ctx, struct subset *subset, struct error *err)
 {
-    if (contents->order.recipe)
-        return assemble_packages(ctx, &contents->order, &contents->image, &contents->tree, err);
+    if (subset->order.recipe)
+        return assemble_packages(ctx, &subset->order, &subset->image, &subset->tree, err);
     struct tree *whole;
-    if (!image_tree(ctx, &contents->image, &whole, err))
+    if (!image_tree(ctx, &subset->image, &whole, err))
         return false;
     size_t count = whole->placements.len;
     struct excerpt *excerpts = arena_array(ctx->arena, struct excerpt, count);
@@ -152,9 +151,9 @@ bool contents_gather(struct context *ctx, struct contents *contents, struct erro
         start_excerpt(ctx, &whole->placements.items[i], &excerpts[i]);
     if (!pool_wait(ctx->pool, err))
         return false;
-    contents->tree = tree_new(ctx->arena);
+    subset->tree = tree_new(ctx->arena);
     for (size_t i = 0; i < count; i++)
-        if (excerpts[i].piece && !tree_add(contents->tree, excerpts[i].piece, err))
+        if (excerpts[i].piece && !tree_add(subset->tree, excerpts[i].piece, err))
             return false;
-    return add_folders_and_links(ctx, whole, contents->tree, err);
+    return add_folders_and_links(ctx, whole, subset->tree, err);
 }

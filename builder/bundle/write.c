@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "convert/files.h"
+#include "image/base.h"
 #include "recipe/licence.h"
 #include "recipe/local.h"
 
@@ -97,6 +98,32 @@ static bool add_packages(struct packing *self, struct error *err)
     return true;
 }
 
+/* Nothing says whether someone else's image may be passed on. */
+static bool add_base(struct packing *self, struct error *err)
+{
+    struct arena *arena = self->ctx->arena;
+    const struct bundle_order *order = self->order;
+    const char *name = order->lock->target.base;
+    struct image base;
+    if (!base_is_image(name))
+        return true;
+    if (order->is_public) {
+        json_array_append_new(json_object_get(self->manifest, "withheld"), json_string(name));
+        return true;
+    }
+    if (!base_open(self->ctx, order->fetcher, order->recipe, name, &base, err))
+        return false;
+    vec_push(arena, &self->members,
+             (struct member){"base/manifest.json", base.digest, base.manifest.len, .content = base.manifest});
+    vec_push(arena, &self->members,
+             (struct member){"base/config.json", base.id, base.config.len, .content = base.config});
+    vec_each(layer, &base.layers)
+        vec_push(arena, &self->members,
+                 (struct member){arena_printf(arena, "base/layer-%td", layer - base.layers.items),
+                                 layer->digest, layer->size, layer->file});
+    return true;
+}
+
 static bool write_member(struct new_file *file, const struct member *member, struct error *err)
 {
     scoped_buf struct buf header = {0};
@@ -143,6 +170,6 @@ bool bundle_write(struct context *ctx, const struct bundle_order *order, const c
     struct packing self = {ctx, order, *manifest};
     add_text(&self, "recipe.json", json_pretty(arena, order->recipe->document));
     add_text(&self, "recipe.lock.json", lock_format(arena, order->lock));
-    return cache_hold(ctx->cache, err) && add_local_sources(&self, err) && add_packages(&self, err) &&
-           write_members(&self, path, err);
+    return cache_hold(ctx->cache, err) && add_local_sources(&self, err) && add_base(&self, err) &&
+           add_packages(&self, err) && write_members(&self, path, err);
 }

@@ -95,3 +95,12 @@ def test_a_layout_is_a_base_wherever_the_command_runs(cudabox, small):
 
     cudabox("build", small.recipe("other"), "-o", "parent", "--no-check")
     assert "--update base" in small.attempt(**child, status=1)
+
+
+def test_a_bundle_holds_the_base(cudabox, small, registry):
+    registry.put_image("os", "9", system())
+    image = small(base=registry.reference("os:9"))
+    cudabox("bundle", "app.json", "-o", "app.bundle")
+    assert lock_of(small)["target"]["base"] in cudabox.json("bundle", "app.json", "-o", "pins", "--public")["withheld"]
+    shutil.rmtree(small.folder / "cache")
+    assert cudabox.json("build", "app.bundle", "--offline", "--no-check", "-o", "again")["image_id"] == image.id

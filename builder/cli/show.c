@@ -5,8 +5,11 @@
 #include "inspect/cite.h"
 #include "inspect/summary.h"
 #include "inspect/why.h"
+#include "ship/job.h"
+#include "ship/place.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 /* NULL if there is none that this release can read: it only adds detail. */
 static const struct recipe *read_recipe(struct arena *arena, const struct contents *contents)
@@ -82,13 +85,50 @@ static bool show_citation(struct arena *arena, const struct contents *contents, 
     return true;
 }
 
+static bool show_job(struct context *ctx, const struct arguments *args, const struct contents *contents,
+                     struct error *err)
+{
+    struct arena *arena = ctx->arena;
+    if (!contents->image)
+        return error_set(err, ERROR_USAGE, "a job needs an image, not only a lock");
+    const char *place = arguments_value(args, "image"), *nodes = arguments_value(args, "nodes") ?: "1", *text;
+    char *end;
+    long count = strtol(nodes, &end, 10);
+    if (*end || count < 1 || count > INT32_MAX)
+        return error_set(err, ERROR_USAGE, "--nodes takes a number from 1 up, not `%s`", nodes);
+    struct job job = {contents->image, &contents->lock->target, .engine = arguments_value(args, "engine"),
+                      .nodes = (unsigned)count, .command = args->command};
+    if (place)
+        strv_add(arena, &job.places, place);
+    else
+        job.places = places_of(ctx, args->operands.items[0], contents->image);
+    if (!(arguments_has(args, "slurm") ? job_for_slurm : job_for_kubernetes)(arena, &job, &text, err))
+        return false;
+    if (arguments_has(args, "json"))
+        json_print(json_keep(arena, json_pack("{s:s}", "job", text)));
+    else
+        fputs(text, stdout);
+    return true;
+}
+
 static bool run_show(struct context *ctx, struct arguments *args, struct error *err)
 {
     struct arena *arena = ctx->arena;
     bool as_json = arguments_has(args, "json");
+    bool as_job = arguments_has(args, "slurm") || arguments_has(args, "kubernetes");
+    if (arguments_has(args, "slurm") + arguments_has(args, "kubernetes") + arguments_has(args, "why") +
+            arguments_has(args, "cite") >
+        1)
+        return error_set(err, ERROR_USAGE, "choose one of --why, --cite, --slurm and --kubernetes");
+    if (!as_job && (args->command.len || arguments_has(args, "image") || arguments_has(args, "engine") ||
+                    arguments_has(args, "nodes")))
+        return error_set(err, ERROR_USAGE,
+                         "--image, --engine, --nodes and a command are for --slurm and --kubernetes");
     struct contents contents;
     if (!open_contents(ctx, args->operands.items[0], &contents, err))
         return false;
+    if (as_job)
+        return contents_require_lock(&contents, "a job", err) && show_job(ctx, args, &contents, err);
     if (arguments_has(args, "why"))
         return contents_require_lock(&contents, "--why", err) &&
                show_why(arena, &contents, arguments_value(args, "why"), as_json, err);
@@ -108,11 +148,17 @@ const struct command show_command = {
     .operands = "TARGET",
     .least_operands = 1,
     .most_operands = 1,
+    .takes_command = true,
     .summary = "show what an image or a lock holds, and what it weighs",
     .options =
         (const struct option_spec[]){
             {"why", 0, "NAME", "say what brought this package in"},
             {"cite", 0, NULL, "print the environment paragraph for a paper"},
+            {"slurm", 0, NULL, "print an sbatch script that checks each node and then runs the command"},
+            {"kubernetes", 0, NULL, "print the same as a Kubernetes Job"},
+            {"image", 0, "PLACE", "where the job finds the image (default: where it was last pushed)"},
+            {"engine", 0, "NAME", "for Slurm, pyxis or apptainer (default: by the place)"},
+            {"nodes", 0, "N", "how many nodes the job takes (default: 1)"},
             {0},
         },
     .run = run_show,

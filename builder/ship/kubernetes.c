@@ -92,15 +92,21 @@ static void add_container(struct buf *yaml, const char *list, const char *name, 
                list, name, image, command);
 }
 
+static bool find_in_registry(struct arena *arena, const struct job *job, struct reference *out,
+                             struct error *err)
+{
+    vec_each(place, &job->places)
+        if (text_starts_with(*place, REFERENCE_SCHEME))
+            return reference_parse(arena, *place, out, err);
+    error_set(err, ERROR_USAGE,
+              "Kubernetes takes images from a registry, and this one is not known to be in any");
+    return error_hint(err, "push it to docker://HOST/NAME first, or name it with --image docker://REF");
+}
+
 bool job_for_kubernetes(struct arena *arena, const struct job *job, const char **out, struct error *err)
 {
     struct reference reference;
-    if (!text_starts_with(job->place, REFERENCE_SCHEME)) {
-        error_set(err, ERROR_USAGE, "Kubernetes takes images from a registry, and this one is at `%s`",
-                  job->place);
-        return error_hint(err, "push it to docker://HOST/NAME first, or name it with --image docker://REF");
-    }
-    if (!reference_parse(arena, job->place, &reference, err))
+    if (!find_in_registry(arena, job, &reference, err))
         return false;
     scoped_buf struct buf yaml = {0};
     buf_printf(&yaml,

@@ -1,20 +1,50 @@
 #include "ship/place.h"
 
+#include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "fetch/reference.h"
+
+static struct strv recall(struct context *ctx, const struct image *image)
+{
+    struct bytes lines;
+    if (!cache_get(ctx->cache, "places", &image->id, &lines))
+        return (struct strv){0};
+    return strv_split(ctx->arena, arena_copy(ctx->arena, lines.data, lines.len), "\n");
+}
 
 void place_remember(struct context *ctx, const struct image *image, const char *place)
 {
+    struct strv places = {0}, earlier = recall(ctx, image);
+    strv_add(ctx->arena, &places, place);
+    vec_each(other, &earlier)
+        strv_add_unique(ctx->arena, &places, *other);
     scoped_error struct error only_a_default = {0};
-    if (place_suits_apptainer(place) || place_for_pyxis(ctx->arena, place))
-        cache_put(ctx->cache, "places", &image->id, text_bytes(place), &only_a_default);
+    cache_put(ctx->cache, "places", &image->id, text_bytes(strv_join(ctx->arena, &places, "\n")),
+              &only_a_default);
 }
 
-const char *place_recall(struct context *ctx, const struct image *image)
+const char *place_in_registry(struct arena *arena, struct reference reference, const struct image *image)
 {
-    struct bytes place;
-    return cache_get(ctx->cache, "places", &image->id, &place) ? arena_copy(ctx->arena, place.data, place.len)
-                                                               : NULL;
+    reference.digest = image->digest;
+    return arena_printf(arena, REFERENCE_SCHEME "%s", reference_format(arena, &reference));
+}
+
+struct strv places_of(struct context *ctx, const char *target, const struct image *image)
+{
+    struct arena *arena = ctx->arena;
+    scoped_error struct error not_there = {0};
+    struct strv places = {0};
+    struct reference reference;
+    if (text_starts_with(target, REFERENCE_SCHEME) && reference_parse(arena, target, &reference, &not_there))
+        strv_add(arena, &places, place_in_registry(arena, reference, image));
+    strv_add_array(arena, &places, recall(ctx, image).items);
+    json_t *report = NULL;
+    if (image->folder)
+        json_read_file(arena, path_join(arena, image->folder, "report.json"), &report, &not_there);
+    struct strv outputs = json_strings(arena, report, "outputs");
+    vec_each(file, &outputs)
+        strv_add(arena, &places, file_absolute(arena, path_join(arena, image->folder, *file)));
+    return places;
 }
 
 bool place_suits_apptainer(const char *place)

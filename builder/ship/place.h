@@ -2,12 +2,16 @@
  * "oci:DIR:TAG", or the path of a SIF or a squashfs. */
 #pragma once
 
+#include "fetch/reference.h"
 #include "image/image.h"
 
-/* The cache remembers the last place of each image that a scheduler can use, for the job files. NULL if there
- * is none. */
+/* The cache remembers where each image has been pushed, for the job files. */
 void place_remember(struct context *ctx, const struct image *image, const char *place);
-const char *place_recall(struct context *ctx, const struct image *image);
+/* Where the image that the user called `target` is known to be: the registry that `target` names, where it
+ * was pushed, the newest first, and its output folder's files. */
+struct strv places_of(struct context *ctx, const char *target, const struct image *image);
+/* "docker://HOST/NAME@sha256:HEX". */
+const char *place_in_registry(struct arena *arena, struct reference reference, const struct image *image);
 
 bool place_suits_apptainer(const char *place);
 /* As `srun --container-image` takes it, or NULL if pyxis cannot. */

@@ -11,11 +11,13 @@
 static bool names_wanted_gpu(struct arena *arena, const struct catalog *catalog, const struct target *target,
                              const char *name)
 {
-    struct strv words = strv_split(arena, name, "_-");
-    const char *capability = catalog_capability(catalog, strv_join(arena, &words, " "));
-    for (size_t i = 0; i < words.len && !capability; i++)
-        if (words.items[i][strspn(words.items[i], "0123456789.")]) /* a bare number could be anything */
-            capability = catalog_capability(catalog, words.items[i]);
+    struct strv words = strv_split(arena, name, "_-"), guesses = {0};
+    strv_add(arena, &guesses, strv_join(arena, &words, " "));
+    strv_add_array(arena, &guesses, words.items);
+    const char *capability = NULL;
+    vec_each(guess, &guesses)
+        if (!capability && (*guess)[strspn(*guess, "0123456789. ")]) /* a bare number could be anything */
+            capability = catalog_capability(catalog, *guess);
     return capability && strv_contains(&target->gpus, capability);
 }
 
@@ -55,27 +57,37 @@ static void select_nodes(struct arena *arena, const struct target *target, struc
                              "--constraint or to --gres.\n");
 }
 
+/* What follows srun's own options. */
 static bool choose_launcher(struct arena *arena, const struct job *job, const char **launcher,
                             struct error *err)
 {
-    const char *for_pyxis = place_for_pyxis(arena, job->place);
-    const char *engine = job->engine ? job->engine : for_pyxis ? "pyxis" : "apptainer";
-    if (text_equal(engine, "apptainer")) {
-        *launcher = arena_printf(arena, "apptainer exec --nv %s", text_shell_quote(arena, job->place));
-        return true;
-    }
-    if (!text_equal(engine, "pyxis") && !text_equal(engine, "enroot"))
-        return error_set(err, ERROR_USAGE, "for Slurm, --engine takes pyxis or apptainer, not `%s`", engine);
-    if (!for_pyxis) {
-        error_set(err, ERROR_USAGE, "pyxis cannot run `%s`", job->place);
-        return error_hint(err, "push the image to a registry, or with --format squashfs");
-    }
-    /* The name lets the second step reuse what the first has unpacked. */
-    *launcher = arena_printf(arena,
+    bool with_pyxis = !job->engine || text_equal(job->engine, "pyxis") || text_equal(job->engine, "enroot");
+    bool with_apptainer = !job->engine || text_equal(job->engine, "apptainer");
+    if (!with_pyxis && !with_apptainer)
+        return error_set(err, ERROR_USAGE, "for Slurm, --engine takes pyxis or apptainer, not `%s`",
+                         job->engine);
+    vec_each(place, &job->places) {
+        const char *for_pyxis = with_pyxis ? place_for_pyxis(arena, *place) : NULL;
+        if (for_pyxis) /* the name lets the second step reuse what the first has unpacked */
+            *launcher =
+                arena_printf(arena,
                              "--container-image=%s \\\n        --container-name=\"cudabox-$SLURM_JOB_ID\" "
                              "--container-mounts=\"$PWD:$PWD\" --container-workdir=\"$PWD\"",
                              text_shell_quote(arena, for_pyxis));
-    return true;
+        else if (with_apptainer && place_suits_apptainer(*place))
+            *launcher = arena_printf(arena, "apptainer exec --nv %s", text_shell_quote(arena, *place));
+        else
+            continue;
+        return true;
+    }
+    error_set(err, ERROR_USAGE, "the image is nowhere that %s can run it from",
+              job->engine ? job->engine : "a Slurm job");
+    return error_hint(
+        err,
+        "push it to a registry, or build or push it with --format %s; --image names a place that you know",
+        !with_apptainer ? "squashfs"
+        : !with_pyxis   ? "sif"
+                        : "squashfs (for pyxis) or sif (for Apptainer)");
 }
 
 bool job_for_slurm(struct arena *arena, const struct job *job, const char **out, struct error *err)

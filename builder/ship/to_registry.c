@@ -1,6 +1,7 @@
 #include "ship/to_registry.h"
 
 #include "base/text.h"
+#include "ship/place.h"
 #include "ship/upload.h"
 
 #define EMPTY_TYPE "application/vnd.oci.empty.v1+json"
@@ -110,10 +111,6 @@ bool push_to_registry(struct context *ctx, const struct image *image, const stru
                 err->cause);
         error_clear(err);
     }
-    struct reference pinned = *reference;
-    pinned.digest = image->digest;
-    *out = (struct shipment){
-        arena_printf(ctx->arena, REFERENCE_SCHEME "%s", reference_format(ctx->arena, &pinned)),
-        uploader.sent};
+    *out = (struct shipment){place_in_registry(ctx->arena, *reference, image), uploader.sent};
     return true;
 }

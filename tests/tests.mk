@@ -5,7 +5,7 @@ PYTEST = CUDABOX=$(abspath $(BUILD)/cudabox) CUDABOX_SUITE=$(abspath $(SUITE)) /
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/stage1/embedded.o $(BUILD)/libcudabox.a
 	$(LINK) -lcmocka
 
-.PHONY: test test-unit test-cli test-full
+.PHONY: test test-unit test-cli test-full test-gpu
 test:
 	@scripts/install test
 	@$(MAKE) -s -j $(CORES) all $(UNIT_TESTS)
@@ -21,5 +21,8 @@ test-full:
 	@scripts/install test-full
 	@$(MAKE) -s -j $(CORES) all
 	$(PYTEST) tests/full
+
+test-gpu: $(BUILD)/cudabox
+	$(PYTEST) -rA tests/gpu
 
 -include $(UNIT_TESTS:=.d)

@@ -1,0 +1,28 @@
+/* Copy rates in GB/s, as JSON, measured with the wall clock and nothing of the suite's. */
+#include <chrono>
+#include <cstdio>
+
+static double rate(void *to, const void *from, size_t size, int copies)
+{
+    cudaMemcpy(to, from, size, cudaMemcpyDefault);
+    cudaDeviceSynchronize();
+    auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < copies; i++)
+        cudaMemcpyAsync(to, from, size, cudaMemcpyDefault);
+    cudaDeviceSynchronize();
+    std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    return (double)size * copies / taken.count() / 1e9;
+}
+
+int main()
+{
+    const size_t host_size = 64 << 20, device_size = 256 << 20;
+    void *host, *first, *second;
+    if (cudaMallocHost(&host, host_size) || cudaMalloc(&first, device_size) ||
+        cudaMalloc(&second, device_size))
+        return 1;
+    printf("{\"host to device\": %.1f, ", rate(first, host, host_size, 20));
+    printf("\"on the device\": %.1f, ", 2 * rate(second, first, device_size, 200));
+    printf("\"device to host\": %.1f}\n", rate(host, second, host_size, 20));
+    return cudaGetLastError();
+}

@@ -1,0 +1,35 @@
+"""The suite against real libraries, which `files` brings in from the host, and its rates against a plain program's."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from support import host_cuda
+from support.gpu import BASE_CHECKS, check, passed
+from support.programs import need, run
+
+
+@pytest.mark.parametrize("framework", [None, "pytorch"])
+def test_every_library_passes(real_cudabox, image, compiler, framework):
+    files = compiler["files"] | host_cuda.libraries() | (host_cuda.pytorch() if framework else {})
+    folder = image(framework or "libraries", **compiler | {"files": files})
+    for _ in ("with cold caches", "with warm ones"):
+        report = check(real_cudabox, folder, "--no-audit")
+        assert passed(report) >= BASE_CHECKS | {*host_cuda.LIBRARIES, "nvcc", framework} - {None}
+    for name, entry in report["checks"].items():
+        print(name, entry["status"], entry["detail"], entry["rates"] or "")
+
+
+def test_bandwidth_agrees_with_a_plain_program(real_cudabox, image, tmp_path):
+    """The best of three turns each, since others may be using the card or its bus."""
+    need("nvcc")
+    run("nvcc", "-o", tmp_path / "bandwidth", Path(__file__).with_name("bandwidth.cu"))
+    ours, plain = [], []
+    for _ in range(3):
+        report = check(real_cudabox, image("cuda-13.0"), "--only", "bandwidth")
+        ours.append({rate["name"]: rate["value"] for rate in report["checks"]["bandwidth"]["rates"]})
+        plain.append(json.loads(run(tmp_path / "bandwidth")))
+    ours, plain = ({name: max(turn[name] for turn in turns) for name in turns[0]} for turns in (ours, plain))
+    print(f"the suite: {ours}\nplain: {plain}")
+    assert ours == pytest.approx(plain, rel=0.05)

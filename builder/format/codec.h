@@ -23,3 +23,5 @@ struct reader *codec_decoder(struct reader *source);
 /* Compresses fixed-size chunks as independent frames on the pool, so the bytes do not depend on the number of
  * threads. writer_finish ends the current frame, and more may be written after it. */
 struct writer *codec_encoder(enum codec codec, struct pool *pool, struct writer *out);
+/* Appends one block in zlib's format, compressed as for CODEC_GZIP. */
+void codec_zlib(struct bytes block, struct buf *out);

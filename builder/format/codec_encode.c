@@ -40,22 +40,32 @@ static void compress_zstd(struct task *task)
 }
 
 /* Level 2 gives the same bytes with SSE 4.2, AVX2 and AVX-512. Level 3 does not. */
-static void compress_gzip(struct task *task)
+static void deflate(struct bytes input, uint16_t wrapper, struct buf *output)
 {
-    struct chunk *chunk = (struct chunk *)task;
     scoped_free struct isal_zstream *gzip = memory_alloc(sizeof *gzip + ISAL_DEF_LVL2_DEFAULT);
     isal_deflate_stateless_init(gzip);
     gzip->level = 2;
     gzip->level_buf = (uint8_t *)(gzip + 1);
     gzip->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
-    gzip->gzip_flag = IGZIP_GZIP;
+    gzip->gzip_flag = wrapper;
     gzip->end_of_stream = true;
-    gzip->next_in = (uint8_t *)chunk->input.data;
-    gzip->avail_in = (uint32_t)chunk->input.len;
+    gzip->next_in = (uint8_t *)input.data;
+    gzip->avail_in = (uint32_t)input.len;
     gzip->avail_out = gzip->avail_in + KIB; /* what does not shrink is stored */
-    gzip->next_out = (uint8_t *)buf_reserve(&chunk->output, gzip->avail_out);
+    gzip->next_out = (uint8_t *)buf_reserve(output, gzip->avail_out);
     memory_check(isal_deflate_stateless(gzip) == COMP_OK ? gzip : NULL);
-    chunk->output.len = gzip->total_out;
+    output->len += gzip->total_out;
+}
+
+static void compress_gzip(struct task *task)
+{
+    struct chunk *chunk = (struct chunk *)task;
+    deflate(buf_bytes(&chunk->input), IGZIP_GZIP, &chunk->output);
+}
+
+void codec_zlib(struct bytes block, struct buf *out)
+{
+    deflate(block, IGZIP_ZLIB, out);
 }
 
 static const struct {

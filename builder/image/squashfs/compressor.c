@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <isa-l.h>
 #include <zstd.h>
 
 struct compressor {
@@ -33,23 +32,6 @@ static int zstd_level(struct bytes block)
     return block.len == SQUASHFS_BLOCK ? 1 : 3;
 }
 
-static void compress_zlib(struct bytes block, struct buf *output)
-{
-    scoped_free struct isal_zstream *zlib = memory_alloc(sizeof *zlib + ISAL_DEF_LVL2_DEFAULT);
-    isal_deflate_stateless_init(zlib);
-    zlib->level = 2;
-    zlib->level_buf = (uint8_t *)(zlib + 1);
-    zlib->level_buf_size = ISAL_DEF_LVL2_DEFAULT;
-    zlib->gzip_flag = IGZIP_ZLIB;
-    zlib->end_of_stream = true;
-    zlib->next_in = (uint8_t *)block.data;
-    zlib->avail_in = (uint32_t)block.len;
-    zlib->avail_out = zlib->avail_in + KIB;
-    zlib->next_out = (uint8_t *)buf_reserve(output, zlib->avail_out);
-    memory_check(isal_deflate_stateless(zlib) == COMP_OK ? zlib : NULL);
-    output->len = zlib->total_out;
-}
-
 struct bytes compressor_run(struct compressor *self, struct bytes block)
 {
     struct buf *output = &self->output;
@@ -61,7 +43,7 @@ struct bytes compressor_run(struct compressor *self, struct bytes block)
         memory_check(ZSTD_isError(len) ? NULL : output); /* with this much room, only memory can run out */
         output->len = len;
     } else {
-        compress_zlib(block, output);
+        codec_zlib(block, output);
     }
     return output->len < block.len ? buf_bytes(output) : block;
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Raise it whenever some image's result would change. */
-#define AUDIT_VERSION 1
+#define AUDIT_VERSION 2
 #define CACHE_SECTION "audits"
 
 static const struct {
@@ -18,30 +18,22 @@ static const struct {
     {"copies", check_copies},   {"run-time needs", check_run_time},
 };
 
-json_t *audit_json_text(const char *text)
+json_t *audit_json_text(const struct audit *audit, const char *text)
 {
-    if (!text)
-        return json_null();
-    json_t *valid = text_has_control(text) ? NULL : json_string(text);
-    if (valid)
-        return valid;
-    scoped_buf struct buf escaped = {0};
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        buf_printf(&escaped, *c < ' ' || *c > '~' ? "\\x%02x" : "%c", *c);
-    return json_string(escaped.data);
+    return text ? json_string(text_printable(audit->arena, text)) : json_null();
 }
 
 static json_t *finding_to_json(const struct audit *audit, const struct finding *finding, const char *id)
 {
-    const char *severity = "note";
-    if (finding->severity == SEVERITY_ERROR)
-        severity = strv_contains(&audit->accept, id) ? "accepted" : "error";
-    return json_pack("{s:o, s:s, s:o, s:o, s:o}", "id", audit_json_text(id), "severity", severity, "file",
-                     audit_json_text(finding->file), "message", audit_json_text(finding->message), "hint",
-                     audit_json_text(finding->hint));
+    static const char *const names[] = {"note", "advice", "error"};
+    bool is_waived = finding->severity != SEVERITY_NOTE && strv_contains(&audit->accept, id);
+    const char *severity = is_waived ? "accepted" : names[finding->severity];
+    return json_pack("{s:o, s:s, s:o, s:o, s:o}", "id", audit_json_text(audit, id), "severity", severity,
+                     "file", audit_json_text(audit, finding->file), "message",
+                     audit_json_text(audit, finding->message), "hint", audit_json_text(audit, finding->hint));
 }
 
-/* Errors first, and only the first finding of each ID. */
+/* The gravest first, and only the first finding of each ID. */
 static json_t *findings_to_json(const struct audit *audit, const struct check *check)
 {
     json_t *findings = json_array();
@@ -73,10 +65,10 @@ static json_t *check_to_json(const struct audit *audit, const char *name, const 
     const json_t *error = first_with_severity(findings, "error");
     const char *status = check->skipped ? "skipped" : "passed", *detail = check->skipped ?: check->detail;
     if (first_with_severity(findings, "accepted"))
-        detail = "no fault but what `accept` waives";
+        detail = arena_printf(audit->arena, "apart from what `accept` waives: %s", detail);
     json_t *result =
         json_pack("{s:s, s:s, s:o, s:s*, s:o}", "name", name, "status", error ? "failed" : status, "detail",
-                  audit_json_text(error ? json_text(error, "message") : detail), "hint",
+                  audit_json_text(audit, error ? json_text(error, "message") : detail), "hint",
                   json_text(error, "hint"), "findings", findings);
     json_object_update(result, check->extra);
     return result;

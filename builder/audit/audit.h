@@ -2,7 +2,8 @@
  *
  * The result is an array of checks, {name, status, detail, hint, findings}, with a status of "passed",
  * "failed" or "skipped". A finding is {id, severity, file, message, hint}. Its severity is "error" (it fails
- * its check), "accepted" (an error that `accept` waives) or "note" (a line in the report). */
+ * its check), "advice" (some use of the image will fail or be slow), "accepted" (either of those, waived by
+ * `accept`) or "note" (a line in the report). */
 #pragma once
 
 #include "image/image.h"
@@ -20,5 +21,7 @@ bool audit_image(struct context *ctx, const struct image *image, const struct au
                  json_t **checks, struct error *err);
 /* Fails with ERROR_CHECK if any check did, naming the first file at fault and its fix. */
 bool audit_verdict(const json_t *checks, struct error *err);
+/* A line for each finding that is advice, with its fix. */
+struct strv audit_advice(struct arena *arena, const json_t *checks);
 /* For people, on stdout: a line for each check, and its findings. */
 void audit_print(const json_t *checks);

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#define COSTLY (50 * MIB)
+
 static const char *use_of(const struct audit *audit, const struct object *copy)
 {
     struct strv uses = {0};
@@ -30,10 +32,11 @@ static uint64_t report_family(const struct audit *audit, struct check *check, co
         largest = MAX(largest, (*copy)->size);
         strv_add(arena, &places, arena_printf(arena, "%s (%s)", (*copy)->path, use_of(audit, *copy)));
     }
-    check_report(audit, check, SEVERITY_NOTE, "copies", family, copies->items[0]->path,
+    check_report(audit, check, total - largest > COSTLY ? SEVERITY_ADVICE : SEVERITY_NOTE, "copies", family,
+                 copies->items[0]->path,
                  arena_printf(arena, "%s is present %zu times, which costs %s: %s", family, copies->len,
                               text_size(arena, total - largest), strv_join(arena, &places, "; ")),
-                 NULL);
+                 "leave the toolkit's copy out of `components` or `cudnn`, unless other programs need it");
     return total - largest;
 }
 

@@ -17,14 +17,15 @@ static const char *const verdict_names[] = {"unusable", "needs JIT", "native"};
 struct gpu {
     const char *capability, *sm;
     unsigned arch;
-    unsigned newest_ptx;  /* that its driver compiles */
-    enum verdict verdict; /* the worst of the files that matter */
+    unsigned newest_ptx;      /* that its driver compiles */
+    bool is_newer_than_floor; /* so its host has a newer driver */
 };
 
 struct run {
     const struct audit *audit;
     struct check *check;
     VEC(struct gpu) gpus;
+    enum verdict *worst; /* for each GPU, of the files that matter */
     struct objects files;
 };
 
@@ -40,23 +41,18 @@ static unsigned ptx_of(const struct toolkit_release *release)
     return release->ptx ? two_digits(release->ptx) : UINT_MAX;
 }
 
-/* A host with a recent GPU has a driver that knows it, whatever the image's floor. */
-static unsigned newest_ptx(const struct audit *audit, const struct gpu_class *class)
-{
-    if (!audit->driver)
-        return UINT_MAX;
-    unsigned by_driver = ptx_of(catalog_driver_toolkit(audit->catalog, audit->driver));
-    unsigned by_compat = audit->compat ? ptx_of(audit->toolkit) : 0;
-    unsigned by_gpu = class ? ptx_of(catalog_toolkit(audit->catalog, class->toolkit_from)) : 0;
-    return MAX(by_driver, MAX(by_compat, by_gpu));
-}
-
 static void add_gpu(struct run *run, const char *capability)
 {
     const struct audit *audit = run->audit;
+    const struct gpu_class *class = catalog_gpu_class(audit->catalog, capability);
+    unsigned by_image =
+        audit->driver ? ptx_of(catalog_driver_toolkit(audit->catalog, audit->driver)) : UINT_MAX;
+    by_image = MAX(by_image, audit->compat ? ptx_of(audit->toolkit) : 0);
+    /* A host with a recent GPU has a driver that knows it, whatever the image's floor. */
+    unsigned by_gpu = class ? ptx_of(catalog_toolkit(audit->catalog, class->toolkit_from)) : 0;
     vec_push(audit->arena, &run->gpus,
              (struct gpu){capability, capability_sm(audit->arena, capability), two_digits(capability),
-                          newest_ptx(audit, catalog_gpu_class(audit->catalog, capability)), VERDICT_NATIVE});
+                          MAX(by_image, by_gpu), by_gpu > by_image});
 }
 
 /* With no GPU named, every one that the driver and the toolkit still support. */
@@ -72,6 +68,7 @@ static void choose_gpus(struct run *run)
                           version_compare(audit->toolkit->version, class->toolkit_below) >= 0;
         is_dropped |= audit->driver && class->last_driver &&
                       version_field(audit->driver, 0) > version_field(class->last_driver, 0);
+        is_dropped |= class->is_arm_only && !text_equal(audit->image->arch, "arm64");
         if (class->products.len && !is_dropped)
             add_gpu(run, class->capability);
     }
@@ -135,12 +132,15 @@ static bool matters(const struct run *run, const struct object *file, const stru
     return file->role != ROLE_CUDA;
 }
 
+/* `gpu` is the first of those that `where` names. */
 static void report_unusable(struct run *run, const struct object *file, const struct gpu *gpu,
-                            enum severity severity)
+                            const char *where)
 {
     const struct audit *audit = run->audit;
     struct arena *arena = audit->arena;
-    struct finding finding = {severity, "no-device-code", file->name, file->path};
+    struct finding finding = {matters(run, file, gpu) ? SEVERITY_ERROR : SEVERITY_NOTE, "no-device-code",
+                              file->name, file->path};
+    const char *wanted = audit->gpus.len ? where : "your GPUs";
     unsigned ptx = ptx_for(file, gpu);
     if (ptx) {
         const char *driver = "a newer driver";
@@ -150,85 +150,125 @@ static void report_unusable(struct run *run, const struct object *file, const st
         finding.kind = "ptx-too-new";
         finding.message = arena_printf(
             arena, "%s is unusable on %s: it has only PTX %u.%u, which driver %s cannot compile (error 222)",
-            file->path, audit->gpus.len ? gpu->sm : "every GPU", ptx / 10, ptx % 10, audit->driver);
-        finding.hint = arena_printf(arena, "build it with native code for %s, or use %s",
-                                    audit->gpus.len ? gpu->sm : "your GPUs", driver);
+            file->path, where, ptx / 10, ptx % 10, audit->driver);
+        finding.hint = arena_printf(arena, "build it with native code for %s, or use %s", wanted, driver);
     } else {
         struct strv names = code_names(arena, file, false), ptx_names = code_names(arena, file, true);
         strv_add_array(arena, &names, ptx_names.items);
-        finding.message =
-            arena_printf(arena, "%s is unusable on %s: it has code only for %s (error 209)", file->path,
-                         audit->gpus.len ? gpu->sm : "every GPU", strv_join(arena, &names, ", "));
-        finding.hint =
-            arena_printf(arena, "build it for %s, or choose a release that supports that GPU", gpu->sm);
+        finding.message = arena_printf(arena, "%s is unusable on %s: it has code only for %s (error 209)",
+                                       file->path, where, strv_join(arena, &names, ", "));
+        finding.hint = arena_printf(arena, "build it for %s, or choose a release that supports it", wanted);
     }
     vec_push(arena, &run->check->findings, finding);
 }
 
-static void report_named_gpu(struct run *run, const struct object *file, const struct gpu *gpu,
-                             enum verdict verdict)
+/* The GPUs that have this verdict in `verdicts`, which has one for each. Where the list is of all GPUs, three
+ * or more in a row are a range. */
+static const char *name_gpus(const struct run *run, const enum verdict *verdicts, enum verdict wanted)
 {
     struct arena *arena = run->audit->arena;
-    if (verdict == VERDICT_UNUSABLE)
-        report_unusable(run, file, gpu, matters(run, file, gpu) ? SEVERITY_ERROR : SEVERITY_NOTE);
-    else if (verdict == VERDICT_JIT && file->role != ROLE_OPTIONAL)
-        check_report(
-            run->audit, run->check, SEVERITY_NOTE, "needs-jit", file->name, file->path,
-            arena_printf(arena, "%s needs JIT on %s, which slows each first use", file->path, gpu->sm),
-            arena_printf(arena, "build it for %s, or choose a newer release", gpu->sm));
+    const struct gpu *gpus = run->gpus.items;
+    struct strv names = {0};
+    for (size_t i = 0; i < run->gpus.len; i++) {
+        if (verdicts[i] != wanted)
+            continue;
+        size_t last = i;
+        while (!run->audit->gpus.len && last + 1 < run->gpus.len && verdicts[last + 1] == wanted)
+            last++;
+        strv_add(arena, &names,
+                 last > i + 1 ? arena_printf(arena, "%s to %s", gpus[i].sm, gpus[last].sm) : gpus[i].sm);
+        i = last > i + 1 ? last : i;
+    }
+    return strv_join(arena, &names, ", ");
+}
+
+static const char *summarize(const struct run *run, const enum verdict *verdicts)
+{
+    struct arena *arena = run->audit->arena;
+    struct strv parts = {0};
+    for (int verdict = VERDICT_NATIVE; verdict >= VERDICT_UNUSABLE; verdict--) {
+        const char *names = name_gpus(run, verdicts, verdict);
+        if (*names)
+            strv_add(arena, &parts, arena_printf(arena, "%s on %s", verdict_names[verdict], names));
+    }
+    return strv_join(arena, &parts, "; ");
+}
+
+static json_t *verdicts_to_json(const struct run *run, const enum verdict *verdicts)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < run->gpus.len; i++)
+        json_object_set_new(object, run->gpus.items[i].sm, json_string(verdict_names[verdicts[i]]));
+    return object;
+}
+
+static void report_for_named_gpus(struct run *run, const struct object *file, const enum verdict *verdicts)
+{
+    struct arena *arena = run->audit->arena;
+    const char *slow = name_gpus(run, verdicts, VERDICT_JIT);
+    for (size_t i = 0; i < run->gpus.len; i++)
+        if (verdicts[i] == VERDICT_UNUSABLE)
+            report_unusable(run, file, &run->gpus.items[i], name_gpus(run, verdicts, VERDICT_UNUSABLE));
+    if (*slow && file->role != ROLE_OPTIONAL)
+        check_report(run->audit, run->check, file->needed_first ? SEVERITY_ADVICE : SEVERITY_NOTE,
+                     "needs-jit", file->name, file->path,
+                     arena_printf(arena, "%s needs JIT on %s, which slows each first use", file->path, slow),
+                     arena_printf(arena, "build it for %s, or choose a newer release", slow));
+}
+
+/* With no GPU named, a file is at fault if it runs on none, or if the driver floor keeps it from all that
+ * this driver knows. */
+static void report_for_any_gpu(struct run *run, const struct object *file, const enum verdict *verdicts)
+{
+    const struct gpu *held_back = NULL;
+    bool runs_anywhere = false;
+    for (size_t i = 0; i < run->gpus.len; i++) {
+        const struct gpu *gpu = &run->gpus.items[i];
+        if (verdicts[i] != VERDICT_UNUSABLE && !gpu->is_newer_than_floor)
+            return;
+        runs_anywhere |= verdicts[i] != VERDICT_UNUSABLE;
+        if (!held_back && !gpu->is_newer_than_floor && ptx_for(file, gpu))
+            held_back = gpu;
+    }
+    if (held_back || (!runs_anywhere && run->gpus.len))
+        report_unusable(run, file, held_back ?: run->gpus.items, name_gpus(run, verdicts, VERDICT_UNUSABLE));
 }
 
 static json_t *judge_file(struct run *run, const struct object *file)
 {
     struct arena *arena = run->audit->arena;
-    json_t *verdicts = json_object();
-    const struct gpu *example = NULL;
-    enum verdict best = VERDICT_UNUSABLE;
-    vec_each(gpu, &run->gpus) {
-        enum verdict verdict = judge(file, gpu);
-        json_object_set_new(verdicts, gpu->sm, json_string(verdict_names[verdict]));
-        best = MAX(best, verdict);
-        if (verdict < gpu->verdict && matters(run, file, gpu))
-            gpu->verdict = verdict;
-        if (run->audit->gpus.len)
-            report_named_gpu(run, file, gpu, verdict);
-        if (!example || !ptx_for(file, example))
-            example = gpu;
+    enum verdict *verdicts = arena_array(arena, enum verdict, run->gpus.len + 1);
+    for (size_t i = 0; i < run->gpus.len; i++) {
+        verdicts[i] = judge(file, &run->gpus.items[i]);
+        if (verdicts[i] < run->worst[i] && matters(run, file, &run->gpus.items[i]))
+            run->worst[i] = verdicts[i];
     }
-    if (!run->audit->gpus.len && best == VERDICT_UNUSABLE && example)
-        report_unusable(run, file, example, matters(run, file, example) ? SEVERITY_ERROR : SEVERITY_NOTE);
+    if (run->audit->gpus.len)
+        report_for_named_gpus(run, file, verdicts);
+    else
+        report_for_any_gpu(run, file, verdicts);
 
     struct strv native = code_names(arena, file, false), ptx = code_names(arena, file, true);
-    return json_pack("{s:o, s:o, s:o, s:o}", "file", audit_json_text(file->path), "native",
-                     json_from_strv(&native), "ptx", json_from_strv(&ptx), "verdicts", verdicts);
+    return json_pack("{s:o, s:o, s:o, s:o, s:s}", "file", audit_json_text(run->audit, file->path), "native",
+                     json_from_strv(&native), "ptx", json_from_strv(&ptx), "verdicts",
+                     verdicts_to_json(run, verdicts), "summary", summarize(run, verdicts));
 }
 
-static const char *summarize(const struct run *run)
-{
-    struct arena *arena = run->audit->arena;
-    struct strv parts = {0};
-    for (int verdict = VERDICT_NATIVE; verdict >= VERDICT_UNUSABLE; verdict--) {
-        struct strv names = {0};
-        vec_each(gpu, &run->gpus)
-            if ((int)gpu->verdict == verdict)
-                strv_add(arena, &names, gpu->sm);
-        if (names.len)
-            strv_add(arena, &parts,
-                     arena_printf(arena, "%s on %s", verdict_names[verdict], strv_join(arena, &names, " ")));
-    }
-    return strv_join(arena, &parts, "; ");
-}
-
-/* The toolkit stands for what will be compiled in the image, or brought into it. */
+/* The toolkit stands for what will be compiled in the image, or brought into it. A framework that brings its
+ * own CUDA does not depend on it. */
 static void judge_toolkit(struct run *run)
 {
     const struct audit *audit = run->audit;
-    vec_each(gpu, &run->gpus) {
+    vec_each(file, &run->files)
+        if ((*file)->role == ROLE_CUDA && (*file)->site_packages && !audit_program(audit, "nvcc"))
+            return;
+    for (size_t i = 0; i < run->gpus.len; i++) {
+        const struct gpu *gpu = &run->gpus.items[i];
         const struct gpu_class *class = catalog_gpu_class(audit->catalog, gpu->capability);
         if (!class || toolkit_covers(audit->toolkit, gpu->capability))
             continue;
         bool is_too_new = version_compare(audit->toolkit->version, class->toolkit_from) < 0;
-        gpu->verdict = MIN(gpu->verdict, is_too_new ? VERDICT_JIT : VERDICT_UNUSABLE);
+        run->worst[i] = MIN(run->worst[i], is_too_new ? VERDICT_JIT : VERDICT_UNUSABLE);
         if (!is_too_new && audit->gpus.len)
             check_report(
                 audit, run->check, SEVERITY_ERROR, "no-device-code", "toolkit", "/" IMAGE_CUDA,
@@ -251,13 +291,15 @@ void check_device_code(const struct audit *audit, struct check *check)
         return;
     }
 
-    json_t *libraries = json_array(), *gpus = json_object();
+    run.worst = arena_array(audit->arena, enum verdict, run.gpus.len + 1);
+    for (size_t i = 0; i < run.gpus.len; i++)
+        run.worst[i] = VERDICT_NATIVE;
+    json_t *libraries = json_array();
     vec_each(file, &run.files)
         json_array_append_new(libraries, judge_file(&run, *file));
     if (audit->toolkit)
         judge_toolkit(&run);
-    vec_each(gpu, &run.gpus)
-        json_object_set_new(gpus, gpu->sm, json_string(verdict_names[gpu->verdict]));
-    check->extra = json_keep(audit->arena, json_pack("{s:o, s:o}", "gpus", gpus, "libraries", libraries));
-    check->detail = summarize(&run);
+    check->extra = json_keep(audit->arena, json_pack("{s:o, s:o}", "gpus", verdicts_to_json(&run, run.worst),
+                                                     "libraries", libraries));
+    check->detail = summarize(&run, run.worst);
 }

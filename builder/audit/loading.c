@@ -29,7 +29,8 @@ struct trial {
 static void report(struct trial *trial, const struct object *object, struct finding finding)
 {
     struct arena *arena = trial->run->audit->arena;
-    finding.severity = trial->severity;
+    finding.severity =
+        MAX(trial->severity, object_is_main_module(trial->root) ? SEVERITY_ADVICE : SEVERITY_NOTE);
     finding.file = object->path;
     finding.message = arena_printf(arena, "%s %s", object->path, finding.message);
     if (object != trial->root)
@@ -53,6 +54,8 @@ static const char *library_hint(const struct run *run, const char *name)
             arena,
             "it is in %s: give the file a run path to that folder, or add it to LD_LIBRARY_PATH in `env`",
             path_parent(arena, elsewhere->path));
+    if (text_equal(name, "libGL.so.1"))
+        return "add \"libgl1\" to `apt`, or use the package's headless build";
     if (text_starts_with(name, "libcudart."))
         return "set `toolkit` to the major version that the file was built with";
     if (text_starts_with(name, "libcudnn"))
@@ -124,7 +127,8 @@ static bool is_bound(struct trial *trial, const struct elf_import *import)
 }
 
 /* Names the copy that loads, if another copy would have served. */
-static const char *symbol_hint(const struct trial *trial, const struct elf_import *import)
+static const char *symbol_hint(const struct trial *trial, const struct object *object,
+                               const struct elf_import *import)
 {
     const struct audit *audit = trial->run->audit;
     uint32_t hash = elf_symbol_hash(import->name);
@@ -136,6 +140,8 @@ static const char *symbol_hint(const struct trial *trial, const struct elf_impor
                                 "use the same version in both places",
                                 (*other)->path, winner->path);
     }
+    if (object->role == ROLE_EXTENSION)
+        return "it was compiled against another release of torch: pin the two to releases that go together";
     return "a library that it uses is not the release that it was built with: pin that package, or set "
            "`as_of` to a date when this worked";
 }
@@ -161,7 +167,7 @@ static void check_symbols(struct trial *trial, const struct object *object)
                                 .subject = object->name,
                                 .message = arena_printf(arena, "needs %s, which no loaded library defines",
                                                         strv_join(arena, &names, ", ")),
-                                .hint = symbol_hint(trial, first)});
+                                .hint = symbol_hint(trial, object, first)});
 }
 
 static bool refuses_executable_stack(const struct trial *trial)
@@ -195,7 +201,16 @@ static void check_refusals(struct trial *trial, const struct loaded *loaded)
         report(trial, object, finding);
 }
 
-/* Python opens its modules, and torch first opens the libraries that it shares with others. */
+static void open_if_present(struct trial *trial, const char *folder, const char *name)
+{
+    const char *path = path_join(trial->run->audit->arena, folder, name);
+    struct object *object = audit_object(trial->run->audit, path);
+    if (object)
+        process_load(&trial->process, object, path);
+}
+
+/* Python opens its modules. torch first opens the libraries that it shares with others, and a package that is
+ * compiled against torch imports it first. */
 static void start_python(struct trial *trial, const struct object *module)
 {
     const struct audit *audit = trial->run->audit;
@@ -206,10 +221,12 @@ static void start_python(struct trial *trial, const struct object *module)
     trial->has_unknown_host &= module->role != ROLE_FRAMEWORK;
 
     const char *torch = path_join(audit->arena, module->site_packages, "torch");
-    const char *path = path_join(audit->arena, torch, "lib/libtorch_global_deps.so");
-    struct object *shared = path_is_within(module->path, torch) ? audit_object(audit, path) : NULL;
-    if (shared)
-        process_load(&trial->process, shared, path);
+    bool is_in_torch = path_is_within(module->path, torch);
+    bool extends_torch = !is_in_torch && strv_contains(&module->facts.needed, "libc10.so");
+    if (is_in_torch || extends_torch)
+        open_if_present(trial, torch, "lib/libtorch_global_deps.so");
+    if (extends_torch)
+        open_if_present(trial, torch, "lib/libtorch_python.so");
 }
 
 static void start(struct trial *trial, struct object *root)

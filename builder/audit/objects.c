@@ -36,7 +36,8 @@ static const char *const optional_paths[] = {
 
 static const char *const inert_paths[] = {
     "*/stubs/*", "*/sysroot/*", "*/cuda*/compat/*", "*/cuda-compat/*", "*conda*/pkgs/*", "*mamba*/pkgs/*",
-    "*forge*/pkgs/*", "*/.cache/*", "/usr/lib/debug/*", "*.debug", NULL};
+    "*forge*/pkgs/*", "*/.cache/*", "/usr/lib/debug/*", "*.debug",
+    "/usr/sbin/update-passwd" /* only for dpkg's scripts */, "/" IMAGE_SUITE, NULL};
 /* clang-format on */
 
 bool is_driver_library(const char *name)
@@ -96,6 +97,15 @@ bool object_uses_cuda(const struct object *object)
     return is_cuda_library(object->name) || object->facts.flags & ELF_KERNELS;
 }
 
+bool object_is_main_module(const struct object *object)
+{
+    static const char *const patterns[] = {"_C.so", "_C.*.so", "cv2.*so", NULL};
+    const char *path = object->site_packages ? object->path + strlen(object->site_packages) + 1 : NULL;
+    if (!path || !strchr(path, '/'))
+        return path && !text_starts_with(path, "lib");
+    return text_matches_any(strchr(path, '/') + 1, patterns);
+}
+
 /* A whole folder may hold anything, so of what lies deep in one only CUDA code counts. */
 static bool is_own(const struct audit *audit, const struct object *object)
 {
@@ -120,6 +130,8 @@ static enum role role_of(const struct audit *audit, const struct object *object)
         return ROLE_FRAMEWORK;
     if (is_cuda_library(object->name))
         return ROLE_CUDA;
+    if (object_is_main_module(object) && strv_contains(&object->facts.needed, "libc10.so"))
+        return ROLE_EXTENSION;
     return is_own(audit, object) ? ROLE_OWN : ROLE_OTHER;
 }
 
@@ -127,7 +139,7 @@ static void mark_program(struct audit *audit, const char *name)
 {
     const struct node *node = name ? audit_program(audit, name) : NULL;
     struct object *object = node ? map_get(&audit->by_path, node->path) : NULL;
-    if (object)
+    if (object && object->role != ROLE_INERT)
         object->role = ROLE_PROGRAM;
 }
 

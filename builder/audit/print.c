@@ -1,13 +1,16 @@
 /* The audit's result, for people. */
 #include "audit/audit.h"
 
+#include "base/path.h"
 #include "base/text.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #define MOST_NOTES 12
 #define MOST_ERRORS 5
+#define LINE_WIDTH 100
 
 static bool has_severity(const json_t *finding, const char *severity)
 {
@@ -37,6 +40,24 @@ bool audit_verdict(const json_t *checks, struct error *err)
                       json_text(first, "id"));
 }
 
+struct strv audit_advice(struct arena *arena, const json_t *checks)
+{
+    struct strv lines = {0};
+    size_t i, j, count = 0;
+    json_t *check, *finding;
+    json_array_foreach(checks, i, check)
+        json_array_foreach(json_object_get(check, "findings"), j, finding)
+            if (has_severity(finding, "advice") && ++count <= MOST_NOTES)
+                strv_add(
+                    arena, &lines,
+                    arena_printf(arena, "%s; %s", json_text(finding, "message"), json_text(finding, "hint")));
+    if (count > MOST_NOTES)
+        strv_add(
+            arena, &lines,
+            arena_printf(arena, "and %zu more, which `cudabox check --static` lists", count - MOST_NOTES));
+    return lines;
+}
+
 static void print_findings(const json_t *findings)
 {
     size_t index, notes = 0;
@@ -46,28 +67,42 @@ static void print_findings(const json_t *findings)
             continue;
         printf("    %s: %s [%s]\n", json_text(finding, "severity"), json_text(finding, "message"),
                json_text(finding, "id"));
-        if (json_text(finding, "hint") && !has_severity(finding, "accepted"))
+        if (has_severity(finding, "error") || has_severity(finding, "advice"))
             printf("      fix: %s\n", json_text(finding, "hint"));
     }
     if (notes > MOST_NOTES)
         printf("    and %zu more notes, which --json lists\n", notes - MOST_NOTES);
 }
 
+static void print_wrapped(const struct strv *words)
+{
+    size_t column = 0;
+    vec_each(word, words) {
+        if (column && column + strlen(*word) >= LINE_WIDTH) {
+            putchar('\n');
+            column = 0;
+        }
+        column += (size_t)printf("%s%s", column ? " " : "      ", *word);
+    }
+    putchar('\n');
+}
+
+/* Libraries with the same verdicts stand together. */
 static void print_verdicts(const json_t *libraries)
 {
+    scoped_arena struct arena *arena = arena_new();
+    struct map groups = {0};
     size_t index;
-    json_t *library, *verdict;
-    const char *gpu;
+    json_t *library;
     json_array_foreach(libraries, index, library) {
-        printf("    %s:", json_text(library, "file"));
-        const char *previous = NULL;
-        json_object_foreach(json_object_get(library, "verdicts"), gpu, verdict) {
-            if (!text_equal(previous, json_string_value(verdict)))
-                printf("%s %s on", previous ? ";" : "", json_string_value(verdict));
-            previous = json_string_value(verdict);
-            printf(" %s", gpu);
-        }
-        putchar('\n');
+        struct strv *names =
+            map_get(&groups, json_text(library, "summary")) ?: arena_make(arena, struct strv);
+        map_put(arena, &groups, json_text(library, "summary"), names);
+        strv_add(arena, names, path_name(json_text(library, "file")));
+    }
+    map_each(group, &groups) {
+        printf("    %s:\n", group->key);
+        print_wrapped(group->value);
     }
 }
 

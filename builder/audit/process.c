@@ -88,8 +88,12 @@ void process_load(struct process_image *process, struct object *object, const ch
     root->is_opened = next != 0;
     add(process, root);
 
-    struct object *interpreter =
-        next || !object->facts.interpreter ? NULL : audit_object(process->audit, object->facts.interpreter);
+    /* The loader is there from the start, under its own name. */
+    const char *usual = text_equal(process->audit->image->arch, "arm64") ? "/lib/ld-linux-aarch64.so.1"
+                                                                         : "/lib64/ld-linux-x86-64.so.2";
+    struct object *interpreter = next || !object->facts.needed.len
+                                     ? NULL
+                                     : audit_object(process->audit, object->facts.interpreter ?: usual);
     if (interpreter)
         add(process, new_loaded(process, interpreter, interpreter->path, root));
 

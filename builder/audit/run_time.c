@@ -1,4 +1,4 @@
-/* What libraries look for only while they run, and do without or fail late. All of it is notes: the same
+/* What libraries look for only while they run, and do without or fail late. All of it is advice: the same
  * image is healthy for a job that never gets there. */
 #include "audit/search.h"
 
@@ -21,7 +21,7 @@ static bool has_library(const struct audit *audit, const char *prefix)
 static void check_nccl(const struct audit *audit, struct check *check, struct object *nccl)
 {
     if (!finds(audit, nccl, "libibverbs.so.1"))
-        check_report(audit, check, SEVERITY_NOTE, "no-verbs", "nccl", nccl->path,
+        check_report(audit, check, SEVERITY_ADVICE, "no-verbs", "nccl", nccl->path,
                      "NCCL finds no libibverbs.so.1, so between nodes it falls back to TCP",
                      "for InfiniBand or RoCE, add \"rdma\" to `components`");
 }
@@ -29,7 +29,7 @@ static void check_nccl(const struct audit *audit, struct check *check, struct ob
 static void check_cudnn(const struct audit *audit, struct check *check, const struct object *cudnn)
 {
     if (!has_library(audit, "libnvrtc.so"))
-        check_report(audit, check, SEVERITY_NOTE, "no-nvrtc", "cudnn", cudnn->path,
+        check_report(audit, check, SEVERITY_ADVICE, "no-nvrtc", "cudnn", cudnn->path,
                      "cuDNN finds no NVRTC, so its fused and attention kernels are not available",
                      "add \"nvrtc\" to `components`");
 }
@@ -55,26 +55,23 @@ static void check_triton(const struct audit *audit, struct check *check, const s
     const char *compiler = map_get(&audit->image->env, "CC");
     struct strv words = strv_split(audit->arena, compiler ?: "gcc", " ");
     if (!(words.len && audit_program(audit, words.items[0])) && (compiler || !audit_program(audit, "clang")))
-        check_report(audit, check, SEVERITY_NOTE, "triton", "compiler", triton->path,
+        check_report(audit, check, SEVERITY_ADVICE, "triton", "compiler", triton->path,
                      "Triton and torch.compile build a launcher as they run, and the image has no gcc",
                      "add \"nvcc\" to `components`, or \"gcc\" to `conda`");
     if (!has_python_headers(audit, triton->site_packages))
-        check_report(audit, check, SEVERITY_NOTE, "triton", "headers", triton->path,
+        check_report(audit, check, SEVERITY_ADVICE, "triton", "headers", triton->path,
                      "Triton's launcher needs Python.h, which is not in the image",
                      "add Python's development package");
     if (!tree_find(audit->tree, "/sbin/ldconfig") && !has_variable(audit, "TRITON_LIBCUDA_PATH"))
-        check_report(audit, check, SEVERITY_NOTE, "triton", "ldconfig", triton->path,
+        check_report(audit, check, SEVERITY_ADVICE, "triton", "ldconfig", triton->path,
                      "Triton runs /sbin/ldconfig to find libcuda, and it is not in the image",
                      "set TRITON_LIBCUDA_PATH in `env` to the driver's folder");
-    if (!has_variable(audit, "TRITON_CACHE_DIR") && !has_variable(audit, "TRITON_HOME"))
-        check_report(audit, check, SEVERITY_NOTE, "triton", "cache", triton->path,
-                     "Triton writes to ~/.triton, which fails for a user with no writable home folder",
-                     "for such jobs, set TRITON_CACHE_DIR to a folder under /tmp");
-    if (!has_variable(audit, "TORCHINDUCTOR_CACHE_DIR") && !has_variable(audit, "USER"))
+    if (!(has_variable(audit, "TRITON_CACHE_DIR") || has_variable(audit, "TRITON_HOME")) ||
+        !(has_variable(audit, "TORCHINDUCTOR_CACHE_DIR") || has_variable(audit, "USER")))
         check_report(
-            audit, check, SEVERITY_NOTE, "triton", "user", triton->path,
-            "torch.compile names its cache after the user, which fails for an ID with no passwd entry",
-            "for such jobs, set USER, or TORCHINDUCTOR_CACHE_DIR to a folder under /tmp");
+            audit, check, SEVERITY_ADVICE, "triton", "cache", triton->path,
+            "Triton and torch.compile find no cache folder for a user with no passwd entry or writable home",
+            "for such jobs, set TRITON_CACHE_DIR and TORCHINDUCTOR_CACHE_DIR to folders under /tmp");
 }
 
 void check_run_time(const struct audit *audit, struct check *check)

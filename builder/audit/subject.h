@@ -10,6 +10,7 @@ enum role {
     ROLE_PROGRAM,   /* Python, nvcc, the shell and what the image starts */
     ROLE_FRAMEWORK, /* what `import torch` and the like always load */
     ROLE_CUDA,      /* one of NVIDIA's main libraries */
+    ROLE_EXTENSION, /* what importing a package that is compiled against torch loads */
     ROLE_OWN,       /* from the recipe's `files` */
     ROLE_OTHER,
     ROLE_OPTIONAL, /* tools, plug-ins, and libraries for only some GPUs */
@@ -56,6 +57,7 @@ struct audit {
 
 enum severity {
     SEVERITY_NOTE,
+    SEVERITY_ADVICE,
     SEVERITY_ERROR
 };
 
@@ -78,7 +80,7 @@ struct check {
 /* Fills in all that follows `tree`. */
 bool audit_prepare(struct audit *audit, const struct audit_options *options, struct error *err);
 /* A new reference. Names in an image may hold any bytes, so what is not plain text is escaped. */
-json_t *audit_json_text(const char *text);
+json_t *audit_json_text(const struct audit *audit, const char *text);
 
 /* Fills in `objects` and `by_path`. */
 void audit_find_objects(struct audit *audit);
@@ -90,6 +92,8 @@ const struct node *audit_program(const struct audit *audit, const char *name);
 struct object *audit_python(const struct audit *audit, const char *site_packages);
 /* Whether the host's driver supplies a library of that name. */
 bool is_driver_library(const char *name);
+/* Whether it is a Python module that importing its package is likely to load. */
+bool object_is_main_module(const struct object *object);
 /* Whether it has kernels, or is or needs a CUDA library. */
 bool object_uses_cuda(const struct object *object);
 

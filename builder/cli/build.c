@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "base/cache_prune.h"
+#include "audit/audit.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "build/report.h"
@@ -36,6 +37,9 @@ static void print_result(struct arena *arena, const struct build *build, const j
         printf("  output    %s\n", path_join(arena, build->output.folder, *file));
     vec_each(note, &build->notes)
         printf("  note      %s\n", *note);
+    struct strv advice = audit_advice(arena, json_object_get(report, "checks"));
+    vec_each(line, &advice)
+        printf("  note      %s\n", *line);
 }
 
 static bool run_build(struct context *ctx, struct arguments *args, struct error *err)

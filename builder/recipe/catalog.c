@@ -13,6 +13,7 @@ static struct gpu_class decode_gpu_class(struct arena *arena, const json_t *row)
         .toolkit_below = json_text(row, "toolkit_below"),
         .last_driver = json_text(row, "last_driver"),
         .is_common = json_is_true(json_object_get(row, "common")),
+        .is_arm_only = json_is_true(json_object_get(row, "arm_only")),
         .products = json_strings(arena, row, "products"),
         .consumer = json_strings(arena, row, "consumer"),
     };

@@ -43,6 +43,7 @@ struct gpu_class {
     const char *toolkit_from, *toolkit_below; /* the toolkits that compile for it; NULL for no end */
     const char *last_driver;                  /* the last branch that supports it; NULL while all do */
     bool is_common;                           /* compiled for when a recipe names no GPU */
+    bool is_arm_only;                         /* on one chip with an Arm processor */
     struct strv products, consumer;           /* `consumer` has the GeForce and Titan cards */
 };
 

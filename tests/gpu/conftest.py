@@ -5,30 +5,16 @@ Recipes and their locks stay in build/gpu, so a host with no network can run the
 
 import json
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from support import host_cuda
+from support.gpu import RECIPES
 from support.programs import need_root
-from support.tool import CUDABOX, PROJECT, Tool
-
-
-class NobodysTool(Tool):
-    """A copy of the tool, run by the user `nobody` with `folder` as their home."""
-
-    ID = 65534
-
-    def __init__(self, folder):
-        super().__init__(folder, cache=folder / "cache")
-        os.chown(folder, self.ID, self.ID)
-        self.program = shutil.copy(CUDABOX, folder)
-        self.env.update(HOME=str(folder), USER="nobody", LOGNAME="nobody")
-
-    def __call__(self, *args, **options):
-        return super().__call__(*args, executable=self.program, user=self.ID, group=self.ID, extra_groups=[], **options)
+from support.stranger import Stranger
+from support.tool import PROJECT, Tool
 
 
 @pytest.fixture(scope="session")
@@ -52,7 +38,7 @@ def image(public):
     """Builds a recipe once, and gives its output folder. With no keys, it is the one of that name in recipes/."""
 
     def build(name, **keys):
-        recipe = PROJECT / ("build/gpu" if keys else "recipes") / f"{name}.json"
+        recipe = (RECIPES if keys else PROJECT / "recipes") / f"{name}.json"
         if not (public / name).exists():
             if keys:
                 recipe.parent.mkdir(parents=True, exist_ok=True)
@@ -71,9 +57,12 @@ def compiler(public):
 
 
 @pytest.fixture(params=["root", "user"])
-def anyone(request, public):
-    """The tool, run by root and by an ordinary user, in a folder of their own."""
-    home = Path(tempfile.mkdtemp(dir=public))
+def anyone(request, real_cudabox):
+    """The tool, run by root and by an ordinary user."""
     if request.param == "root":
         need_root()
-    return NobodysTool(home) if request.param == "user" and os.geteuid() == 0 else Tool(home)
+        yield real_cudabox
+    else:
+        with Stranger() as stranger:
+            stranger.env["PATH"] = os.environ["PATH"]
+            yield stranger

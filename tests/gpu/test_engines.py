@@ -1,10 +1,11 @@
-"""Images with conda-forge's runtime, under nvidia-container-toolkit and without it."""
+"""Small images with a real libcudart, under nvidia-container-toolkit and without it."""
 
 import json
 
 import pytest
 
-from support.gpu import BASE_CHECKS, check, passed
+from support.gpu import BASE_CHECKS, RECIPES, check, passed
+from support.nvidia import Site, files_from
 from support.programs import need
 from support.tool import PROJECT
 
@@ -51,3 +52,13 @@ def test_build_ends_on_the_gpu(real_cudabox, tmp_path):
     print(real_cudabox("build", PROJECT / "recipes/cuda-13.0.json", "--locked", "-o", "out").stdout)
     report = json.loads((tmp_path / "out/report.json").read_text())
     assert {entry["name"] for entry in report["checks"] if entry["status"] == "passed"} >= BASE_CHECKS
+
+
+def test_an_image_from_archives_in_nvidias_layout_passes(real_cudabox, image, engine, tmp_path):
+    manifest = RECIPES / "site/cuda/redist/redistrib_13.0.2.json"
+    if not manifest.exists():
+        real_cudabox("run", image("cuda-13.0"), "--", "cp", "-a", "/opt/conda/targets/x86_64-linux/lib", ".")
+        Site(RECIPES / "site").publish("cuda", "13.0.2", {"cuda_cudart": files_from(tmp_path, "lib/libcudart.so*")})
+    report = check(real_cudabox, image("archives", toolkit=str(manifest.relative_to(RECIPES))), "--engine", engine)
+    assert passed(report) >= BASE_CHECKS
+    assert report["checks"]["runtime"]["loaded"].startswith("/usr/local/cuda-13.0/")

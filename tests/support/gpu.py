@@ -1,7 +1,11 @@
-"""Reads the GPU suite's reports."""
+"""What the tests in tests/gpu share."""
 
 import json
 import time
+
+from support.tool import PROJECT
+
+RECIPES = PROJECT / "build/gpu"
 
 # What every image passes on any one GPU from Volta on.
 # fmt: off

@@ -228,7 +228,10 @@ static bool mount_overlay(const struct root *root, const char *lower)
 bool root_open(struct arena *arena, const char *folder, enum sandbox_writes writes, struct root *out,
                struct error *err)
 {
-    *out = (struct root){.arena = arena, .stage = file_absolute(arena, folder)};
+    /* NVIDIA's hooks refuse a root that has a link in its path. */
+    *out = (struct root){.arena = arena, .stage = file_real_path(arena, folder)};
+    if (!out->stage)
+        return error_errno(err, errno, "cannot mount `%s`", folder);
     out->path = path_join(arena, out->stage, "root");
     scoped_fd int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0 || !mount_memory(out->stage, 0755) ||
@@ -246,13 +249,16 @@ bool root_open(struct arena *arena, const char *folder, enum sandbox_writes writ
            error_errno(err, errno, "cannot mount `%s`", folder);
 }
 
-/* Hooks replace the loader's cache and add files beside its configuration. */
-static bool open_loader_files(struct root *root, struct error *err)
+/* Hooks replace the loader's cache, add files beside its configuration, and keep their own under /run. */
+static bool open_to_hooks(struct root *root, struct error *err)
 {
-    const char *etc, *configuration;
-    return root->writable || (reach(root, "/etc", true, &etc, err) && shadow(root, etc, true, err) &&
-                              reach(root, "/etc/ld.so.conf.d", true, &configuration, err) &&
-                              shadow(root, configuration, true, err));
+    static const char *const folders[] = {"/etc", "/etc/ld.so.conf.d", "/run"};
+    for (size_t i = 0; !root->writable && i < ARRAY_LEN(folders); i++) {
+        const char *resolved;
+        if (!reach(root, folders[i], true, &resolved, err) || !shadow(root, resolved, true, err))
+            return false;
+    }
+    return true;
 }
 
 bool root_run_hooks(struct root *root, const struct hooks *hooks, struct error *err)
@@ -263,7 +269,7 @@ bool root_run_hooks(struct root *root, const struct hooks *hooks, struct error *
     json_auto_t *config = json_pack("{s:s, s:{s:s}}", "ociVersion", "1.0.2", "root", "path", root->path);
     json_auto_t *state = json_pack("{s:s, s:s, s:s, s:i, s:s}", "ociVersion", "1.0.2", "id", "cudabox",
                                    "status", "creating", "pid", getpid(), "bundle", root->stage);
-    if (!open_loader_files(root, err) ||
+    if (!open_to_hooks(root, err) ||
         !json_write_file(path_join(root->arena, root->stage, "config.json"), config, err))
         return false;
 

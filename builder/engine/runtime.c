@@ -74,6 +74,7 @@ static bool write_bundle(struct context *ctx, const struct launch *launch, const
     if (!rootfs_private(ctx, launch->image, &root, err) ||
         !cache_scratch(ctx->cache, ctx->arena, bundle, err))
         return false;
+    root = file_real_path(ctx->arena, root); /* runc refuses a root that has a link in its path */
     json_auto_t *config =
         json_pack("{s:s, s:{s:s, s:b}, s:o, s:o, s:o}", "ociVersion", "1.0.2", "root", "path", root,
                   "readonly", true, "process", describe_process(ctx->arena, launch), "mounts",

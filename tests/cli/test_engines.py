@@ -109,6 +109,8 @@ def test_the_chosen_gpus_are_lent(stranger, gpu_host, image, programs, spec):
 @pytest.mark.parametrize("options", [[], ["--read-only"]])
 def test_hooks_edit_the_container_and_never_the_cache(stranger, gpu_host, image, options):
     gpu_host().install_cdi()
+    (stranger.top / "link").symlink_to(stranger.home)
+    stranger.env["CUDABOX_CACHE"] = str(stranger.top / "link/cache")
     by_the_hook = "/etc/ld.so.conf.d/by-the-hook.conf"
     assert stranger("run", image, *options, "--", "cat", by_the_hook).stdout == "written\n"
     stranger("run", image, "--engine", "builtin", "--", "cat", by_the_hook, status=1)

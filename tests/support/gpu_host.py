@@ -8,12 +8,14 @@ from pathlib import Path
 H100 = ("NVIDIA H100 80GB HBM3", "9.0")
 GEFORCE = ("NVIDIA GeForce RTX 4090", "8.9")
 
-# Finds the root as nvidia-cdi-hook does, and knows its `create-symlinks --link TARGET::LINK`.
+# Finds and treats the root as nvidia-cdi-hook does, and knows its `create-symlinks --link TARGET::LINK`.
 HOOK = """#!/bin/sh
 set -e
 test "$1 $2" = "create-symlinks --link" || { echo "no such hook" >&2; exit 3; }
 bundle=$(/bin/sed 's/.*"bundle":"\\([^"]*\\)".*/\\1/')
 root=$(/bin/sed -n 's/.*"path": "\\([^"]*\\)".*/\\1/p' "$bundle/config.json")
+test "$(cd "$root" && pwd -P)" = "$root" || { echo "a link in the root's path" >&2; exit 1; }
+/bin/mkdir -p "$root/run/nvidia-ctk-hook"
 /bin/ln -s "${3%::*}" "$root${3#*::}"
 echo written >"$root/etc/ld.so.conf.d/by-the-hook.conf"
 """

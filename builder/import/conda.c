@@ -1,4 +1,5 @@
-/* conda's files: environment.yml (CEP 24), explicit lists (CEP 23) and `conda list --export`. */
+/* conda's files: environment.yml (CEP 24), explicit lists (CEP 23) and `conda list`, with or without
+ * --export. */
 #include "base/path.h"
 #include "base/text.h"
 #include "base/url.h"
@@ -20,19 +21,24 @@ static size_t offset_of(const struct source_file *file, const char *text)
 static bool refuse_at(struct import *import, const struct source_file *file, const char *text,
                       const char *problem, struct error *err)
 {
-    struct outline outline = {import->arena, file->path, file->text};
-    return outline_error(&outline, offset_of(file, text), err, "%s", problem);
+    return import_refuse(import, file, offset_of(file, text), problem, err);
 }
 
 static bool add_spec(struct import *import, const struct source_file *file, const char *text,
                      struct error *err)
 {
+    /* A few other packages really have versions that start with a "v". */
+    static const char *const numbered[] = {"*cud*", "python", "pytorch", NULL};
+    struct arena *arena = import->arena;
     struct matchspec spec;
-    if ((unsigned char)*text > 0x7f && outline_common_slip(text))
-        return refuse_at(import, file, text, outline_common_slip(text), err);
-    if (!matchspec_parse(import->arena, text, &spec, err))
-        return refuse_at(import, file, text, arena_strdup(import->arena, err->cause), err);
-    vec_push(import->arena, &import->conda, text_trim(import->arena, text));
+    if (text_ends_with(text, ","))
+        return refuse_at(import, file, text,
+                         "remove the comma at the end: each package has a line of its own", err);
+    if (!matchspec_parse(arena, text, &spec, err))
+        return refuse_at(import, file, text, arena_strdup(arena, err->cause), err);
+    text = text_trim(arena, text);
+    vec_push(arena, &import->conda,
+             text_matches_any(spec.name, numbered) ? import_without_v(arena, text) : text);
     return true;
 }
 
@@ -233,14 +239,22 @@ bool import_conda_list(struct import *import, const struct source_file *file, st
 {
     struct arena *arena = import->arena;
     struct requirement_lines lines = requirements_split(arena, file->text);
+    bool is_table = strstr(file->text, "# packages in environment");
     if (strstr(file->text, "# platform: linux-aarch64"))
         import->arch = "arm64";
     vec_each(line, &lines) {
-        struct strv parts = strv_split(arena, line->text, "=");
-        if (parts.len == 3 && text_equal(parts.items[2], "pypi_0"))
+        struct strv parts = strv_split(arena, line->text, is_table ? " " : "=");
+        const char *spec = line->text;
+        if (is_table && parts.len >= 3) /* name, version, build and perhaps a channel */
+            spec = arena_printf(arena, "%s=%s=%s", parts.items[0], parts.items[1], parts.items[2]);
+        if (parts.len >= 3 && (text_equal(parts.items[2], "pypi_0") || text_equal(parts.items[2], "<pip>"))) {
             vec_push(arena, &import->pip, arena_printf(arena, "%s==%s", parts.items[0], parts.items[1]));
-        else if (strcasecmp(line->text, "@EXPLICIT") != 0 &&
-                 !(url_has_scheme(line->text) ? add_url : add_spec)(import, file, line->text, err))
+            continue;
+        }
+        if (is_table && parts.len >= 3)
+            add_channel(import, file, parts.len > 3 ? parts.items[3] : "defaults");
+        if (strcasecmp(spec, "@EXPLICIT") != 0 &&
+            !(url_has_scheme(spec) ? add_url : add_spec)(import, file, spec, err))
             return false;
     }
     return true;
@@ -298,6 +312,6 @@ void import_finish_conda(struct import *import)
     adapt_to_linux(import);
     if (import->channels.len && !strv_contains(&import->channels, "conda-forge")) {
         vec_push(import->arena, &import->channels, "conda-forge");
-        import_note(import, "conda-forge is added as the last channel, for the toolkit");
+        import_note(import, "conda-forge as the last channel, for the toolkit");
     }
 }

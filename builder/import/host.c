@@ -40,7 +40,6 @@ void import_host(struct import *import, const struct host *host)
         if (class && class->last_driver && !driver_meets(class->last_driver, import->driver))
             import->driver = class->last_driver;
     }
-    import_note(import,
-                "driver %s is assumed, as this host has none: set `driver` to the oldest that you use",
+    import_note(import, "driver %s, a guess, as this host has none: set `driver` to the oldest that you use",
                 import->driver);
 }

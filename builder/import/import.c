@@ -37,7 +37,7 @@ static bool read_by_kind(struct import *import, const struct source_file *file, 
     struct arena *arena = import->arena;
     const char *name = text_lower(arena, path_name(file->path));
     if (has_line(arena, file->text, (const char *const[]){"@explicit", NULL}) ||
-        strstr(file->text, "conda create --name"))
+        strstr(file->text, "conda create --name") || strstr(file->text, "# packages in environment"))
         return import_conda_list(import, file, err);
     if (text_matches_any(name, others)) {
         error_record(err, ERROR_USAGE, "`init` cannot read a file like `%s`", file->path);
@@ -48,12 +48,15 @@ static bool read_by_kind(struct import *import, const struct source_file *file, 
     if (text_matches_any(name, (const char *const[]){"*.yml", "*.yaml", NULL}) ||
         has_line(arena, file->text, (const char *const[]){"dependencies:*", NULL}))
         return import_environment(import, file, err);
+    if (has_line(arena, file->text, (const char *const[]){"package * version*", NULL}))
+        return import_pip_table(import, file, err);
     return import_requirements(import, file, err);
 }
 
 bool import_text(struct import *import, const struct source_file *file, struct error *err)
 {
-    if (!read_by_kind(import, file, err))
+    struct source_file tidied = *file;
+    if (!import_tidy(import, &tidied, err) || !read_by_kind(import, &tidied, err))
         return false;
     if (!import->conda.len && !import->pip.len)
         return error_set(err, ERROR_RECIPE, "`%s` names no package", file->path);

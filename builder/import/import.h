@@ -14,7 +14,7 @@ struct import {
     struct strv gpus, components, channels, conda, pip;
     struct map env;
 
-    struct strv included; /* the files that `-r` has brought in, each only once */
+    struct strv included; /* the requirement files that have been read, so that each is read only once */
     struct strv notes;    /* what was inferred, and from what */
     struct strv left_out; /* what could not be carried over as it was, and why */
 };

@@ -154,7 +154,7 @@ static void infer_from_framework(const struct clues *clues, const char *framewor
         import_note(import, "cuDNN %s and the math libraries, which `%s` loads", import->cudnn,
                     requirement->text);
     }
-    if (json_text(row, "python") && !import->conda.len) {
+    if (json_text(row, "python") && !find(&clues->conda, "python")) {
         vec_push(clues->arena, &import->conda,
                  arena_printf(clues->arena, "python=%s", json_text(row, "python")));
         import_note(import, "Python %s, for which `%s` has wheels", json_text(row, "python"),
@@ -266,7 +266,7 @@ static void infer_driver(struct import *import)
     if (!import->toolkit)
         import_note(
             import,
-            "driver %s is assumed, as nothing names a CUDA version: set `driver` to the oldest that you use",
+            "driver %s, a guess, as nothing names a CUDA version: set `driver` to the oldest that you use",
             import->driver);
     else if (import->driver)
         import_note(import, "driver %s, the oldest that fully supports toolkit %s", import->driver,

@@ -24,8 +24,7 @@ struct place {
 
 static bool refuse(struct import *import, struct place place, const char *problem, struct error *err)
 {
-    struct outline outline = {import->arena, place.file->path, place.file->text};
-    return outline_error(&outline, place.offset, err, "%s", problem);
+    return import_refuse(import, place.file, place.offset, problem, err);
 }
 
 /* Absolute, with no "." or ".." in it. */
@@ -96,7 +95,7 @@ static void add_local(struct import *import, const struct source_file *file, con
         import_need_nvcc(import, arena_printf(arena, "`%s` has CUDA sources", rebased));
     } else if (!file_exists(on_host) || (folder_list(arena, on_host, &names, &no_folder) && !names.len)) {
         import_note(import,
-                    "`%s` is missing or empty, and must be there to build: try `git submodule update --init "
+                    "that `%s` is a submodule, as it is missing or empty: run `git submodule update --init "
                     "--recursive`",
                     rebased);
         import_need_nvcc(import, arena_printf(arena, "`%s` may have CUDA sources", rebased));
@@ -106,15 +105,13 @@ static void add_local(struct import *import, const struct source_file *file, con
 static bool add_included(struct import *import, struct place place, const char *path, struct error *err)
 {
     struct source_file included = {beside(import->arena, place.file, path)};
-    const char *identity = plain_path(import->arena, included.path);
-    if (strv_contains(&import->included, identity))
+    if (strv_contains(&import->included, plain_path(import->arena, included.path)))
         return true;
     if (import->included.len >= MOST_INCLUDED_FILES)
         return refuse(import, place, "too many files are included", err);
-    vec_push(import->arena, &import->included, identity);
     if (!text_file_read(import->arena, included.path, LIMIT_RECIPE_SIZE, &included.text, err))
         return refuse(import, place, arena_strdup(import->arena, err->cause), err);
-    return import_requirements(import, &included, err);
+    return import_tidy(import, &included, err) && import_requirements(import, &included, err);
 }
 
 static const char *without_scheme(const char *place)
@@ -160,7 +157,7 @@ static bool add_option(struct import *import, struct place place, const char *li
 /* What is wrong with what follows a project's name, or NULL. */
 static const char *problem_after_name(const char *line)
 {
-    const char *at = line + strcspn(line, " [<>=!~@;(,");
+    const char *at = line + strcspn(line, " [<>=!~@;(,#\"'");
     at += strspn(at, " ");
     if (*at == '[')
         at += strcspn(at, "]") + (strchr(at, ']') != NULL);
@@ -169,6 +166,13 @@ static const char *problem_after_name(const char *line)
         return "pip pins a version with `==`; a single `=` is conda's";
     return !*at || strchr("<>=!~@;(", *at) ? NULL
                                            : "this is no requirement: one looks like `name` or `name==1.2`";
+}
+
+/* People write python==3.8 for any 3.8, which to conda is python=3.8. */
+static const char *as_conda_spec(struct arena *arena, const char *line)
+{
+    const char *pin = strstr(line, "==");
+    return pin ? arena_printf(arena, "%.*s%s", (int)(pin - line), line, pin + 1) : line;
 }
 
 static bool add_named(struct import *import, struct place place, const char *name, const char *line,
@@ -184,7 +188,12 @@ static bool add_named(struct import *import, struct place place, const char *nam
         line = text_trim(arena, arena_copy(arena, line, (size_t)(hashes - line)));
         strv_add_unique(arena, &import->left_out, "`--hash` options: the lock records every file's hash");
     }
-    if (text_matches_any(name, unportable) && !strchr(line, ';')) {
+    line = import_without_v(arena, line);
+    if (text_matches_any(name, (const char *const[]){"python", "cudatoolkit", "cudnn", NULL}) &&
+        !strpbrk(line, ";@[(")) {
+        vec_push(arena, &import->conda, as_conda_spec(arena, line));
+        import_note(import, "that `%s` is for conda, as pip cannot install it", line);
+    } else if (text_matches_any(name, unportable) && !strchr(line, ';')) {
         import_leave_out(import, "`%s` is for another system", line);
     } else if (url && !file_exists(url_to_path(arena, arena_copy(arena, url, strcspn(url, " ;#"))))) {
         /* What `pip freeze` prints for a package that conda installed. */
@@ -210,6 +219,8 @@ static bool check_characters(struct import *import, struct place place, const ch
         if (slip)
             return refuse(import, place, slip, err);
     }
+    if (*line == '"' || *line == '\'')
+        return refuse(import, place, "remove the quotes: only a shell needs them", err);
     if (text_ends_with(line, ","))
         return refuse(import, place, "remove the comma at the end: each requirement has a line of its own",
                       err);
@@ -231,7 +242,7 @@ bool import_requirement(struct import *import, const struct source_file *file, s
         return add_named(import, place, name, line, err);
     if (!is_local(without_scheme(line)))
         vec_push(import->arena, &import->pip, line);
-    else if (text_starts_with(line, "//") || !strpbrk(line, "./\\"))
+    else if (!strpbrk(line, "./\\"))
         return refuse(import, place, "this is no requirement, path or URL; a comment starts with `#`", err);
     else
         add_local(import, file, "", without_scheme(line));
@@ -240,9 +251,28 @@ bool import_requirement(struct import *import, const struct source_file *file, s
 
 bool import_requirements(struct import *import, const struct source_file *file, struct error *err)
 {
+    vec_push(import->arena, &import->included, plain_path(import->arena, file->path));
     struct requirement_lines lines = requirements_split(import->arena, file->text);
     vec_each(line, &lines)
         if (!import_requirement(import, file, line->offset, line->text, err))
             return false;
+    return true;
+}
+
+bool import_pip_table(struct import *import, const struct source_file *file, struct error *err)
+{
+    struct requirement_lines lines = requirements_split(import->arena, file->text);
+    vec_each(line, &lines) {
+        struct strv columns = strv_split(import->arena, line->text, " ");
+        if (text_starts_with(line->text, "Package ") || text_starts_with(line->text, "---"))
+            continue;
+        const char *pinned = columns.len < 2
+                                 ? line->text
+                                 : arena_printf(import->arena, "%s==%s", columns.items[0], columns.items[1]);
+        if (columns.len > 2)
+            import_leave_out(import, "the folder that `%s` was installed from", pinned);
+        if (!import_requirement(import, file, line->offset, pinned, err))
+            return false;
+    }
     return true;
 }

@@ -221,6 +221,7 @@ static json_t *read_date(const struct reading *reading, const struct item *item)
         return NULL;
     struct tm date = {0};
     const char *end = strptime(typed, "%Y-%m-%d", &date);
+    end = end ? end : strptime(typed, "%Y/%m/%d", &date);
     int day = date.tm_mday;
     if (!end || *end || timegm(&date) < 0 || date.tm_mday != day)
         return refuse(reading, item, "`%s` is no date: `as_of` takes one such as \"2022-08-22\"", typed);

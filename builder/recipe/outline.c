@@ -81,17 +81,31 @@ const char *outline_common_slip(const char *at)
     static const char curly[] = "this is a curly quote: type a straight one (\")";
     static const char comment[] = "JSON has no comments: remove this one";
     static const char space[] = "this is a special space, as web pages have: type a plain one";
+    static const char sign[] = "type this sign as >= or <=";
+    static const char dash[] = "this is a long dash: type a plain one (-)";
     static const char wide[] = "this is a full-width mark: type the plain one";
     static const struct {
         const char *mark, *cause;
     } slips[] = {
-        {"“", curly},      {"”", curly},
-        {"„", curly},      {"‘", curly},
-        {"’", curly},      {"//", comment},
-        {"/*", comment},   {"#", comment},
-        {"\u00a0", space}, {"\u200b", space},
-        {"\u3000", space}, {"，", wide},
-        {"：", wide},      {"'", "JSON's strings take double quotes (\"), not single ones"},
+        {"“", curly},
+        {"”", curly},
+        {"„", curly},
+        {"‘", curly},
+        {"’", curly},
+        {"//", comment},
+        {"/*", comment},
+        {"#", comment},
+        {"\u00a0", space},
+        {"\u200b", space},
+        {"\u3000", space},
+        {"，", wide},
+        {"：", wide},
+        {"≥", sign},
+        {"≤", sign},
+        {"–", dash},
+        {"—", dash},
+        {"```", "this line is Markdown's, round a block of code: remove it"},
+        {"'", "JSON's strings take double quotes (\"), not single ones"},
     };
     for (size_t i = 0; i < ARRAY_LEN(slips); i++)
         if (text_starts_with(at, slips[i].mark))

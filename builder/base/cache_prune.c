@@ -38,7 +38,10 @@ struct survey {
 /* Nothing else is touched, since the user may have given cudabox a folder that holds other things. */
 static bool is_entry_name(const char *name)
 {
-    return strspn(name, "0123456789abcdef") >= sizeof(struct sha256) - 1 || strstr(name, TEMPORARY_MARK);
+    for (const char *at = name; *at; at++)
+        if (strspn(at, "0123456789abcdef") >= sizeof(struct sha256) - 1)
+            return true;
+    return strstr(name, TEMPORARY_MARK);
 }
 
 static bool list_folder(struct arena *arena, const char *folder, struct strv *paths, struct error *err)

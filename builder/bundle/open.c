@@ -50,7 +50,7 @@ static bool next_member(struct opening *self, struct member *out, struct error *
     struct arena *arena = self->ctx->arena;
     scoped_arena struct arena *scratch = arena_new();
     scoped_reader struct reader *rest = reader_from_file(self->fd, self->offset, 64 * KIB);
-    struct tar_reader *tar = tar_reader_new(scratch, rest);
+    struct tar_reader *tar = tar_reader_new(scratch, rest, 0);
     const struct tar_entry *entry = NULL;
     if (self->size - self->offset >= TAR_BLOCK && !tar_next(tar, &entry, err))
         return damaged(arena_strdup(arena, err->cause), err);

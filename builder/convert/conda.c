@@ -99,7 +99,7 @@ static bool install_entry(struct install *install, struct tar_reader *tar, const
 
 static bool install_archive(struct install *install, struct reader *decoded, struct error *err)
 {
-    struct tar_reader *tar = tar_reader_new(install->arena, decoded);
+    struct tar_reader *tar = tar_reader_new(install->arena, decoded, install->conversion->package->size);
     for (const struct tar_entry *entry; tar_next(tar, &entry, err);) {
         if (!entry)
             return true;

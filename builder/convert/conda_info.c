@@ -48,7 +48,7 @@ static bool read_documents(struct arena *arena, int fd, struct conda_part part, 
 {
     scoped_reader struct reader *packed = reader_from_file(fd, part.offset, part.size);
     scoped_reader struct reader *decoded = codec_decoder(packed);
-    struct tar_reader *tar = tar_reader_new(arena, decoded);
+    struct tar_reader *tar = tar_reader_new(arena, decoded, part.size);
     const struct tar_entry *entry;
     for (size_t count = 0; tar_next(tar, &entry, err); count++) {
         if (!entry || (!text_starts_with(entry->path, "info/") && has_enough(documents)))

@@ -75,16 +75,16 @@ static bool keep_metadata(struct unpacking *unpacking, const struct tar_entry *e
     return true;
 }
 
-static bool read_member(struct unpacking *unpacking, int fd, const char *name,
+static bool read_member(struct unpacking *unpacking, const struct conversion *conversion, const char *name,
                         bool (*visit)(struct unpacking *, const struct tar_entry *, struct reader *,
                                       struct error *),
                         struct error *err)
 {
     scoped_reader struct reader *member = NULL;
-    if (!ar_read(fd, name, &member, err))
+    if (!ar_read(conversion->fd, name, &member, err))
         return false;
     scoped_reader struct reader *decoded = codec_decoder(member);
-    struct tar_reader *tar = tar_reader_new(unpacking->arena, decoded);
+    struct tar_reader *tar = tar_reader_new(unpacking->arena, decoded, conversion->package->size);
     const struct tar_entry *entry;
     while (tar_next(tar, &entry, err)) {
         if (!entry)
@@ -133,11 +133,10 @@ static bool convert(const struct conversion *conversion, struct piece_writer *wr
     __attribute__((cleanup(unpacking_release))) struct unpacking unpacking = {
         arena, writer, text_equal(variant(conversion), "slim")};
     buf_add_text(&unpacking.list, "/.\n");
-    if (!read_member(&unpacking, conversion->fd, "data.tar", add_data, err))
+    if (!read_member(&unpacking, conversion, "data.tar", add_data, err))
         return false;
-    return !unpacking.is_slim ||
-           (read_member(&unpacking, conversion->fd, "control.tar", keep_metadata, err) &&
-            add_database(&unpacking, conversion->package, err));
+    return !unpacking.is_slim || (read_member(&unpacking, conversion, "control.tar", keep_metadata, err) &&
+                                  add_database(&unpacking, conversion->package, err));
 }
 
 const struct converter converter_deb = {.variant = variant, .convert = convert};

@@ -32,8 +32,9 @@ struct tar_entry {
 
 struct tar_reader;
 
-/* It lasts as long as the arena. */
-struct tar_reader *tar_reader_new(struct arena *arena, struct reader *source);
+/* It lasts as long as the arena. Entries that are only skipped cost time too, so it applies limits.h itself:
+ * `packed_size` is that of the package or layer, or 0 where expansion does not matter. */
+struct tar_reader *tar_reader_new(struct arena *arena, struct reader *source, uint64_t packed_size);
 /* Moves to the next entry, past any unread data. `*entry` is NULL at the end; its strings live in the arena.
  * A path that is too long or has ".." in it is an error. */
 bool tar_next(struct tar_reader *tar, const struct tar_entry **entry, struct error *err);

@@ -15,6 +15,7 @@ struct tar_reader {
     struct tar_entry entry;
     struct buf raw;
     struct buf pax; /* the current entry's records */
+    uint64_t packed_size, unpacked_size, entries;
 };
 
 static void close_reader(void *argument)
@@ -25,10 +26,10 @@ static void close_reader(void *argument)
     buf_release(&tar->pax);
 }
 
-struct tar_reader *tar_reader_new(struct arena *arena, struct reader *source)
+struct tar_reader *tar_reader_new(struct arena *arena, struct reader *source, uint64_t packed_size)
 {
     struct tar_reader *tar = arena_make(arena, struct tar_reader);
-    *tar = (struct tar_reader){.arena = arena, .source = source};
+    *tar = (struct tar_reader){.arena = arena, .source = source, .packed_size = packed_size};
     arena_defer(arena, close_reader, tar);
     return tar;
 }
@@ -170,9 +171,6 @@ static bool check_entry(struct tar_reader *tar, struct error *err)
         return damaged(err, "an entry has no name");
     if (entry->type != TAR_FILE)
         entry->size = 0;
-    if (entry->size > LIMIT_PACKAGE_UNPACKED)
-        return error_set(err, ERROR_INTEGRITY, "`%s` is over the limit of %s", entry->path,
-                         text_size(tar->arena, LIMIT_PACKAGE_UNPACKED));
     if (entry->type != TAR_SYMLINK && entry->type != TAR_HARDLINK) {
         entry->link = NULL;
         return true;
@@ -208,6 +206,9 @@ bool tar_next(struct tar_reader *tar, const struct tar_entry **entry, struct err
     }
     decode_block(tar, &block);
     if (!apply_pax(tar, err) || !check_entry(tar, err))
+        return false;
+    tar->unpacked_size += tar->raw.len + MIN(tar->entry.size, LIMIT_PACKAGE_UNPACKED); /* so none wraps */
+    if (!limits_check_archive(++tar->entries, tar->unpacked_size, tar->packed_size, err))
         return false;
     tar->data = reader_section(tar->source, tar->entry.size);
     *entry = &tar->entry;

@@ -45,8 +45,8 @@ static bool place_layer(struct context *ctx, const struct layer *layer, const ch
            (file_link(layer->file, path, err) && cache_vouch(ctx->cache, path, &layer->digest, err));
 }
 
-static bool remove_other_blobs(struct arena *arena, const struct image *image, const char *folder,
-                               struct error *err)
+static bool remove_unused(struct arena *arena, const struct image *image, const char *folder,
+                          struct error *err)
 {
     const char *blobs = path_join(arena, folder, "blobs/sha256");
     struct strv names, used = {0};
@@ -57,6 +57,11 @@ static bool remove_other_blobs(struct arena *arena, const struct image *image, c
         return false;
     vec_each(name, &names)
         if (!strv_contains(&used, *name) && !folder_remove(path_join(arena, blobs, *name), err))
+            return false;
+    if (!folder_list(arena, folder, &names, err))
+        return false;
+    vec_each(name, &names)
+        if (text_starts_with(*name, TEMPORARY_MARK) && !folder_remove(path_join(arena, folder, *name), err))
             return false;
     return true;
 }
@@ -73,7 +78,7 @@ bool image_write_layout(struct context *ctx, const struct image *image, const ch
     json_auto_t *index = make_index(image);
     return file_write(path_join(arena, folder, "oci-layout"), text_bytes(IMAGE_LAYOUT_MARKER), 0666, err) &&
            json_write_file(path_join(arena, folder, "index.json"), index, err) &&
-           remove_other_blobs(arena, image, folder, err);
+           remove_unused(arena, image, folder, err);
 }
 
 static bool read_blob(struct arena *arena, const char *folder, const json_t *descriptor, struct bytes *bytes,

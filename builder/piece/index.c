@@ -41,22 +41,14 @@ static bool has_long_name(const char *path)
 
 static bool check_limits(const struct indexer *indexer, const struct tar_entry *entry, struct error *err)
 {
-    uint64_t unpacked = indexer->piece->unpacked_size + entry->size;
     if (strlen(entry->path) > LIMIT_PATH_LENGTH || has_long_name(entry->path))
         return error_set(err, ERROR_INTEGRITY, "the path `%.100s...` is too long for a file system",
                          entry->path);
     if (!indexer->piece->is_layer && (text_starts_with(entry->path, ".wh.") || strstr(entry->path, "/.wh.")))
         return error_set(err, ERROR_INTEGRITY, "`%s` cannot be in an image, where .wh. marks a deletion",
                          entry->path);
-    if (indexer->piece->entries.len >= LIMIT_PACKAGE_FILES)
-        return error_set(err, ERROR_INTEGRITY, "it has more than the limit of %d files", LIMIT_PACKAGE_FILES);
-    if (unpacked > LIMIT_PACKAGE_UNPACKED)
-        return error_set(err, ERROR_INTEGRITY, "it unpacks to more than the limit of %s",
-                         text_size(indexer->arena, LIMIT_PACKAGE_UNPACKED));
-    if (indexer->packed_size && unpacked > GIB && unpacked / LIMIT_EXPANSION > indexer->packed_size)
-        return error_set(err, ERROR_INTEGRITY, "it unpacks to more than the limit of %d times its size",
-                         LIMIT_EXPANSION);
-    return true;
+    return limits_check_archive(indexer->piece->entries.len + 1, indexer->piece->unpacked_size + entry->size,
+                                indexer->packed_size, err);
 }
 
 static bool find_original(const struct indexer *indexer, struct piece_entry *link, struct error *err)

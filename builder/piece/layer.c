@@ -1,5 +1,6 @@
 #include "piece/layer.h"
 
+#include "base/limits.h"
 #include "base/pack.h"
 #include "base/text.h"
 #include "piece/index.h"
@@ -121,10 +122,13 @@ static bool fill_tap(struct reader *reader, struct error *err)
 static bool index_tar(struct indexer *indexer, struct reader *source, struct error *err)
 {
     scoped_arena struct arena *scratch = arena_new();
-    struct tar_reader *tar = tar_reader_new(scratch, source);
+    struct tar_reader *tar = tar_reader_new(scratch, source, indexer->packed_size);
     for (const struct tar_entry *entry; tar_next(tar, &entry, err);) {
-        if (!entry)
-            return true;
+        if (!entry) {
+            scoped_buf struct buf padding = {0};
+            return reader_read_all(source, LIMIT_TAR_PADDING, &padding, err) ||
+                   error_context(err, "reading what follows its last file");
+        }
         if (!index_add(indexer, entry, tar_data(tar), NULL, err))
             return false;
     }

@@ -66,7 +66,7 @@ static struct cursor *open_cursor(struct arena *arena, const struct piece *piece
     cursor->packed = reader_from_file(cursor->fd, piece->body_offset, piece->body_size);
     cursor->decoded = codec_decoder(cursor->packed);
     arena_defer(arena, close_cursor, cursor);
-    cursor->tar = tar_reader_new(arena, cursor->decoded);
+    cursor->tar = tar_reader_new(arena, cursor->decoded, 0);
     return cursor;
 }
 

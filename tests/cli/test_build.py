@@ -117,8 +117,8 @@ def test_adding_a_package_changes_one_package_layer(small):
 
 
 def test_an_unchanged_build_writes_nothing_again(small):
-    small("--format", "rootfs")
-    files = [path for path in (small.folder / "out").rglob("*") if path.is_file() and path.suffix != ".json"]
+    image = small("--format", "rootfs")
+    files = [small.folder / "out/app/rootfs.tar.zst", *map(image.blob, image.layers)]
     inodes = [path.stat().st_ino for path in files]
     small("--format", "rootfs", "--offline")
     assert "Converted" not in small.log

@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import re
+import resource
 import tarfile
 import zipfile
 
@@ -11,6 +13,7 @@ import zstandard
 
 from support.channel import File, tar_bytes
 from support.layouts import Layout, member, tar_of
+from support.tool import CUDABOX
 
 
 def add_raw(channel, paths, payload):
@@ -53,6 +56,19 @@ def escapes(victim):
     }
 
 
+@pytest.fixture
+def capped(small, cudabox):
+    """Runs a command that must fail within ten seconds of CPU time and 500 MB of memory."""
+
+    def caps():
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+        if not is_sanitized:  # whose shadow memory would count
+            resource.setrlimit(resource.RLIMIT_DATA, (500_000_000,) * 2)
+
+    is_sanitized = b"san_init" in CUDABOX.read_bytes()
+    return lambda *args, status=1: cudabox(*args, "-j", "2", status=status, preexec_fn=caps).stderr
+
+
 KINDS = list(escapes(""))
 
 
@@ -90,25 +106,36 @@ def huge_header(name, size):
 
 @pytest.mark.parametrize(
     "listed, size, message",
-    [(["zeros"], 100 << 30, "1000 times its size"), (["zeros"], 200 << 30, "limit of 137 GB"), ([], 100 << 30, "limit")],
+    [(["zeros"], 100 << 30, "1000 times its size"), (["zeros"], 200 << 30, "limit of 128 GiB"), ([], 100 << 30, "limit")],
 )
-def test_a_bomb_is_refused_before_it_is_unpacked(small, listed, size, message):
+def test_a_bomb_is_refused_before_it_is_unpacked(small, capped, listed, size, message):
     add_raw(small.channel, listed, huge_header("zeros", size) + zeros_frames(100))
-    assert message in small.attempt(conda=["hostile"], status=1)
+    assert message in capped("build", small.recipe(conda=["hostile"]))
 
 
-def test_a_bomb_after_a_layers_end_is_refused(small, cudabox):
+def test_a_bomb_after_a_layers_end_is_refused(small, capped):
     layout = Layout(small().oci).add_layer(member("file"))
     bomb = zstandard.compress(tar_of(member("file"))) + zeros_frames(100)
     layout.manifest["layers"][-1] = {"mediaType": "application/vnd.oci.image.layer.v1.tar+zstd", **layout.store(bomb)}
-    assert "limit" in cudabox("show", layout.save(), status=1).stderr
+    assert "limit" in capped("show", layout.save())
 
 
-def test_a_huge_header_is_refused(small):
+def test_a_huge_header_is_refused(small, capped):
     record = tarfile.TarInfo("pax")
     record.type, record.size = tarfile.XHDTYPE, 4 << 30
     add_raw(small.channel, [], zstandard.compress(record.tobuf(tarfile.USTAR_FORMAT)) + zeros_frames(4))
-    assert "header" in small.attempt(conda=["hostile"], status=1)
+    assert "header" in capped("build", small.recipe(conda=["hostile"]))
+
+
+def test_too_many_files_are_refused(small, capped):
+    add_raw(small.channel, [], zstandard.compress(tarfile.TarInfo("same").tobuf() * 10_000) * 201 + os.urandom(2 << 20))
+    assert "limit of 2000000 files" in capped("build", small.recipe(conda=["hostile"]))
+
+
+@pytest.mark.parametrize("text", ["[" * 100_000, '{"toolkit": "12.9"' + " " * (2 << 20) + "}"], ids=["nesting", "size"])
+def test_a_recipe_past_the_limits_is_refused(small, capped, text):
+    small.write({"app.json": text})
+    assert re.search("limit|nest|more than|larger", capped("build", "app.json", status=2))
 
 
 def test_a_name_too_long_for_a_file_system_is_refused(small):

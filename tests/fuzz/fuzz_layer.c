@@ -1,4 +1,5 @@
-/* A layer from anyone: read, indexed and stacked twice, so that its deletions and links meet its own files. */
+/* A layer from anyone: read, indexed and stacked twice, so that its deletions and links meet its own files.
+ */
 #include "base/path.h"
 #include "base/text.h"
 #include "format/tar_block.h"
@@ -21,7 +22,7 @@ static void check_header(struct arena *arena, const struct tar_reader *tar, stru
     scoped_error struct error too_long = {0};
     scoped_reader struct reader *written = reader_from_bytes(buf_bytes(&header));
     const struct tar_entry *back;
-    if (tar_next(tar_reader_new(arena, written), &back, &too_long) &&
+    if (tar_next(tar_reader_new(arena, written, 0), &back, &too_long) &&
         (!back || !text_equal(back->path, path_in_image(arena, entry.path)) || back->type != entry.type ||
          back->size != entry.size || !text_equal(back->link, entry.link)))
         abort();
@@ -42,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     scoped_arena struct arena *arena = arena_new();
     scoped_error struct error err = {0};
     scoped_reader struct reader *archive = reader_from_bytes(with_checksums(arena, data, size));
-    struct tar_reader *tar = tar_reader_new(arena, archive);
+    struct tar_reader *tar = tar_reader_new(arena, archive, 0);
     struct piece piece = {.name = "layer", .is_layer = size % 2};
     struct indexer indexer = {arena, &piece, size};
     for (const struct tar_entry *entry; tar_next(tar, &entry, &err) && entry;) {

@@ -72,7 +72,7 @@ static void headers_mean_the_same_to_us_and_to_libarchive(void **state)
         assert_libarchive_reads(arena, archive, &entry);
 
         scoped_reader struct reader *source = reader_from_bytes(archive);
-        struct tar_reader *tar = tar_reader_new(arena, source);
+        struct tar_reader *tar = tar_reader_new(arena, source, 0);
         const struct tar_entry *read;
         assert_ok(tar_next(tar, &read, &err), &err);
         scoped_buf struct buf again = {0};
@@ -104,7 +104,7 @@ static void paths_that_leave_the_archive_are_refused(void **state)
         tar_header_encode(&header, &hostile[i]);
         scoped_reader struct reader *source = reader_from_bytes(buf_bytes(&header));
         const struct tar_entry *read;
-        assert_false(tar_next(tar_reader_new(arena, source), &read, &err));
+        assert_false(tar_next(tar_reader_new(arena, source, 0), &read, &err));
         assert_non_null(strstr(err.cause, "leads out"));
     }
 }

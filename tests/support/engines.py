@@ -12,7 +12,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from support.programs import daemon, debian, need, need_root, run, wait_until
+from support.programs import closes_on_failure, daemon, debian, need, need_root, run, wait_until
 
 
 class Engine(ExitStack):
@@ -51,6 +51,7 @@ class Podman(Engine):
 class Docker(Engine):
     """Debian 13's, since Debian 12's is too old for zstd. It has a network of its own, which reaches nothing."""
 
+    @closes_on_failure
     def __init__(self, containerd_store=False):
         root = debian("docker.io", "docker-cli", "containerd", suite="trixie")
         super().__init__("docker")

@@ -39,6 +39,20 @@ def daemon(*argv, **options):
             process.terminate()
 
 
+def closes_on_failure(init):
+    """For the constructor of an ExitStack that starts daemons, since `with` never gets one that fails."""
+
+    def guarded(self, *args, **options):
+        try:
+            init(self, *args, **options)
+        except BaseException:
+            if hasattr(self, "folder"):
+                self.close()
+            raise
+
+    return guarded
+
+
 def wait_until(is_ready, process, seconds=120):
     deadline = time.monotonic() + seconds
     while not is_ready():

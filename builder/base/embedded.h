@@ -4,6 +4,7 @@
 #include "base/json.h"
 
 #define EMBEDDED_SUITE "cudabox-check"
+#define EMBEDDED_GPGV "gpgv" /* only in the static binary */
 
 /* A NUL follows the bytes. `data` is NULL if there is no such file: the first-stage tool, which only builds
  * the suite's toolchain, has no suite. */

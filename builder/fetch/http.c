@@ -213,6 +213,23 @@ static void set_from_environment(CURL *curl, CURLoption option, const char *vari
         curl_easy_setopt(curl, option, value);
 }
 
+/* The static binary's libcurl knows no distribution, and each keeps its trusted certificates elsewhere. */
+static void set_trusted_roots(CURL *curl)
+{
+    static const char *const bundles[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                          "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+                                          "/etc/ssl/cert.pem"};
+    const char *bundle = NULL;
+    curl_easy_getinfo(curl, CURLINFO_CAINFO, &bundle);
+    for (size_t i = 0; !bundle && i < ARRAY_LEN(bundles); i++)
+        bundle = file_exists(bundles[i]) ? bundles[i] : NULL;
+    curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+    set_from_environment(curl, CURLOPT_CAPATH, "SSL_CERT_DIR");
+    set_from_environment(curl, CURLOPT_CAINFO, "REQUESTS_CA_BUNDLE");
+    set_from_environment(curl, CURLOPT_CAINFO, "CURL_CA_BUNDLE");
+    set_from_environment(curl, CURLOPT_CAINFO, "SSL_CERT_FILE");
+}
+
 static void set_connection(CURL *curl, const struct http_request *request)
 {
     curl_easy_setopt(curl, CURLOPT_URL, request->url);
@@ -232,10 +249,7 @@ static void set_connection(CURL *curl, const struct http_request *request)
     curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, request->compressible ? "" : NULL);
     curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
     set_from_environment(curl, CURLOPT_NETRC_FILE, "NETRC");
-    set_from_environment(curl, CURLOPT_CAPATH, "SSL_CERT_DIR");
-    set_from_environment(curl, CURLOPT_CAINFO, "REQUESTS_CA_BUNDLE");
-    set_from_environment(curl, CURLOPT_CAINFO, "CURL_CA_BUNDLE");
-    set_from_environment(curl, CURLOPT_CAINFO, "SSL_CERT_FILE");
+    set_trusted_roots(curl);
 }
 
 static void set_method(CURL *curl, const struct http_request *request)

@@ -61,10 +61,12 @@ static bool verify(struct context *ctx, struct bytes file, struct bytes keys, st
     if (!cache_scratch(ctx->cache, arena, &home, err))
         return false;
     const char *keyring = path_join(arena, home, "keys.gpg"), *output = path_join(arena, home, "Release");
-    const char *const argv[] = {"gpgv", "--homedir",     home,   "--keyring", keyring, "--status-fd",
-                                "1",    "--weak-digest", "SHA1", "--output",  output,  NULL};
+    struct bytes carried = embedded_file(EMBEDDED_GPGV);
+    const char *gpgv = carried.data ? path_join(arena, home, "gpgv") : "gpgv";
+    const char *const argv[] = {gpgv, "--homedir",     home,   "--keyring", keyring, "--status-fd",
+                                "1",  "--weak-digest", "SHA1", "--output",  output,  NULL};
     struct process_result result;
-    if (!file_write(keyring, keys, 0600, err))
+    if (!file_write(keyring, keys, 0600, err) || (carried.data && !file_write(gpgv, carried, 0700, err)))
         return false;
     if (!process_capture(arena, &(struct process){.argv = argv}, file, &result, err))
         return err->kind == ERROR_NOT_FOUND &&

@@ -2,6 +2,7 @@
  * or the solver, so the agent is small and links statically. IMAGE is an OCI layout with a tag. */
 #include "remote/agent.h"
 
+#include "base/cache_prune.h"
 #include "cli/launch.h"
 #include "engine/check.h"
 #include "engine/survey.h"
@@ -18,9 +19,9 @@ static bool print_answer(const json_t *answer)
 
 static bool serve(struct context *ctx, struct arguments *args, struct error *err)
 {
-    (void)args, (void)err;
+    (void)args;
     agent_serve(ctx);
-    return true;
+    return cache_trim(ctx, err);
 }
 
 static bool survey(struct context *ctx, struct arguments *args, struct error *err)

@@ -1,6 +1,6 @@
 # `make lint` checks every C file, and `make lint FILES="…"` only those.
 
-FILES ?= $(shell find builder kernels tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cc')
+FILES ?= $(shell find builder kernels packaging tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cc')
 LINT_UNITS = $(filter %.c,$(FILES))
 # What kernels/suite.mk learns from nvcc.
 LINT_DEFINES := -DNVCC_MAJOR=12 -DNATIVE_ARCHS=50,

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.cmake import write_projects
-from support.programs import need, run
+from support.programs import conda_forge, debian, need, run
 from support.shells import DUMP, SHELLS, in_shell, variables
 from support.tool import Tool
 
@@ -44,14 +44,22 @@ def test_python_and_its_scripts_work_from_the_folder(host):
     assert str(prefix) in run(prefix / "bin/pip", "--version")
 
 
-@pytest.mark.parametrize("program", ["/usr/share/lmod/lmod/libexec/lmod", "/usr/lib/x86_64-linux-gnu/modulecmd.tcl"])
-def test_the_module_loads_and_unloads(host, tmp_path, program):
-    need(program)
+def lmod():
+    return conda_forge("lmod") / "lmod/lmod/libexec/lmod"
+
+
+def environment_modules():
+    need("tclsh")
+    return f"tclsh {debian('environment-modules')}/usr/lib/modulecmd.tcl"
+
+
+@pytest.mark.parametrize("system", [lmod, environment_modules])
+def test_the_module_loads_and_unloads(host, tmp_path, system):
     awkward = """it's $HOME [exit] {a "b" \\ `c`"""
     recipe = host.recipe({"toolkit": "12.9", "gpus": ["A100"], "components": ["nvcc"], "env": {"NOTE": awkward}}, "module")
     (tmp_path / "cuda").mkdir()
     (tmp_path / "cuda/12.9").write_text(host("env", recipe, "--modulefile").stdout)
-    module = f'eval "$({program} bash %s cuda/12.9)"'
+    module = f'eval "$({system()} bash %s cuda/12.9)"'
     steps = [DUMP, module % "load", "nvcc -V", DUMP, module % "unload", DUMP]
     parts = in_shell(host, "bash", *steps, env={"MODULEPATH": str(tmp_path), "HOME": str(tmp_path)})
     before, loaded, after = map(variables, parts[1::2])

@@ -61,7 +61,7 @@ def test_the_module_loads_and_unloads(host, tmp_path, system):
     (tmp_path / "cuda/12.9").write_text(host("env", recipe, "--modulefile").stdout)
     module = f'eval "$({system()} bash %s cuda/12.9)"'
     steps = [DUMP, module % "load", "nvcc -V", DUMP, module % "unload", DUMP]
-    parts = in_shell(host, "bash", *steps, env={"MODULEPATH": str(tmp_path), "HOME": str(tmp_path)})
+    parts = in_shell(host, "bash", *steps, env={"PATH": "/usr/bin", "MODULEPATH": str(tmp_path), "HOME": str(tmp_path)})
     before, loaded, after = map(variables, parts[1::2])
     assert "release 12.9" in parts[2] and loaded["NOTE"] == awkward
     assert after["PATH"] == before["PATH"] and "NOTE" not in after and "CUDACXX" not in after

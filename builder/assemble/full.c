@@ -32,13 +32,11 @@ static struct pieces pieces_of(const struct laying *self, const struct packages 
     return pieces;
 }
 
-static bool add_sources(const struct target *target, struct draft *draft, struct error *err)
+static void add_sources(const struct target *target, struct draft *draft)
 {
     struct arena *arena = draft->arena;
     const struct base_release *base = catalog_base(catalog_load(arena), target->base);
-    json_t *table;
-    if (!json_parse(arena, embedded_file("apt.json"), "images/apt.json", &table, err))
-        return false;
+    const json_t *table = embedded_json(arena, "apt.json");
     const json_t *archive = json_object_get(json_object_get(table, "archives"), base->distribution), *suite;
     struct strv components = json_strings(arena, archive, "components"), stanzas = {0}, sources = {0};
     size_t i;
@@ -58,7 +56,6 @@ static bool add_sources(const struct target *target, struct draft *draft, struct
     vec_each(source, &sources)
         draft_text(draft, path_join(arena, MIRRORS_FOLDER, *source),
                    arena_printf(arena, "%s\n", mirror_public(*source)));
-    return true;
 }
 
 static bool add_configuration(const struct laying *self, struct error *err)
@@ -68,9 +65,9 @@ static bool add_configuration(const struct laying *self, struct error *err)
     slim_start(stack->tree, &draft);
     draft_file(&draft, "usr/sbin/policy-rc.d", 0755,
                text_bytes("#!/bin/sh\n# No package may start a service while it is installed.\nexit 101\n"));
+    add_sources(&self->lock->target, &draft);
     const struct piece *piece;
-    return add_sources(&self->lock->target, &draft, err) &&
-           draft_to_piece(stack->ctx, &draft, "base configuration", stack->codec, &piece, err) &&
+    return draft_to_piece(stack->ctx, &draft, "base configuration", stack->codec, &piece, err) &&
            tree_add(stack->tree, piece, err);
 }
 

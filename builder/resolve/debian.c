@@ -60,13 +60,11 @@ static void add_listed(struct arena *arena, struct strv *names, const json_t *ob
     strv_add_array(arena, names, json_strings(arena, object, key).items);
 }
 
-static bool make_plan(struct context *ctx, const struct catalog *catalog, const struct recipe *recipe,
-                      const struct target *target, struct plan *plan, struct error *err)
+static void make_plan(struct context *ctx, const struct catalog *catalog, const struct recipe *recipe,
+                      const struct target *target, struct plan *plan)
 {
     struct arena *arena = ctx->arena;
-    json_t *table;
-    if (!json_parse(arena, embedded_file("apt.json"), "images/apt.json", &table, err))
-        return false;
+    const json_t *table = embedded_json(arena, "apt.json");
     plan->archive = json_object_get(json_object_get(table, "archives"), plan->base->distribution);
     plan->release = json_object_get(json_object_get(table, "releases"), plan->base->suite);
 
@@ -84,7 +82,6 @@ static bool make_plan(struct context *ctx, const struct catalog *catalog, const 
         strv_add(arena, &request->asked, text_lower(arena, *asked));
     if (is_full && recipe->as_of)
         plan->as_of = snapshot_for(ctx, plan, recipe->as_of);
-    return true;
 }
 
 static bool list_indexes(struct context *ctx, struct fetcher *fetcher, const struct plan *plan,
@@ -198,8 +195,8 @@ bool debian_resolve(struct context *ctx, struct fetcher *fetcher, const struct r
     if (!plan.base)
         return true;
     struct apt_indexes indexes = {0};
-    if (!make_plan(ctx, catalog, recipe, target, &plan, err) ||
-        !list_indexes(ctx, fetcher, &plan, &indexes, err))
+    make_plan(ctx, catalog, recipe, target, &plan);
+    if (!list_indexes(ctx, fetcher, &plan, &indexes, err))
         return false;
     vec_each(pin, pins)
         if (pin_fits(&plan, pin))

@@ -11,6 +11,6 @@ bool debian_resolve(struct context *ctx, struct fetcher *fetcher, const struct r
                     const struct target *target, const struct packages *pins, unsigned max_age,
                     struct packages *out, struct error *err);
 
-/* Whether the target has nvcc and a full base whose own g++ that nvcc accepts. Then debian_resolve brings g++
- * and make, and no other host compiler is needed. */
+/* Whether the target has nvcc and a full base whose own g++ and glibc that nvcc accepts. Then debian_resolve
+ * brings g++ and make, and no other host compiler is needed. */
 bool debian_has_compiler(const struct catalog *catalog, const struct target *target);

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.archive import Archive
+from support.archive import Archive, signer
 from support.channel import Channel
 from support.server import Server
 from support.small import TEMPLATES
@@ -138,6 +138,14 @@ def test_refuses_a_release_that_is_not_as_signed(archive, lock, spoil, words):
     archive.publish()
     archive.release_file().write_text(spoil(archive.release_file().read_text()))
     assert words in lock(status=1)
+
+
+@pytest.mark.parametrize("choices", [{"lifetime": "1d"}, {"options": ["--default-sig-expire=1d"]}], ids=["key", "signature"])
+def test_refuses_an_expired_signature(archive, lock, cudabox, choices):
+    with signer(**choices) as archive.signer:
+        archive.publish()
+        cudabox.env |= archive.env()
+        assert "no good signature" in lock(status=1)
 
 
 def test_refuses_an_unknown_key_even_after_trusting_it(archive, lock, cudabox):

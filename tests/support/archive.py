@@ -32,21 +32,23 @@ def paragraph(fields):
 
 
 class Signer:
-    def __init__(self, home):
-        self.home, self.keyring = home, Path(home) / "public.gpg"
-        self.gpg("--passphrase", "", "--quick-generate-key", "Test archive", "ed25519", "sign", "never")
+    """Its clock stands in 2024. `options` are gpg's."""
+
+    def __init__(self, home, lifetime="never", options=()):
+        self.home, self.keyring, self.options = home, Path(home) / "public.gpg", options
+        self.gpg("--passphrase", "", "--quick-generate-key", "Test archive", "ed25519", "sign", lifetime)
         self.keyring.write_bytes(self.gpg("--export"))
 
     def gpg(self, *args, text=b""):
-        command = ["gpg", "--homedir", self.home, "--batch", *args]
+        command = ["gpg", "--homedir", self.home, "--batch", "--faked-system-time=20240101T000000!", *self.options, *args]
         return subprocess.run(command, input=text, capture_output=True, check=True).stdout
 
 
 @contextmanager
-def signer():
+def signer(**choices):
     with tempfile.TemporaryDirectory() as home:  # short enough for the agent's socket
         try:
-            yield Signer(home)
+            yield Signer(home, **choices)
         finally:
             subprocess.run(["gpgconf", "--homedir", home, "--kill", "all"], check=True)
 

@@ -7,6 +7,7 @@ extern const struct command check_command;
 extern const struct command completions_command;
 extern const struct command diff_command;
 extern const struct command env_command;
+extern const struct command ide_command;
 extern const struct command init_command;
 extern const struct command lock_command;
 extern const struct command probe_command;
@@ -19,21 +20,9 @@ extern const struct command verify_command;
 
 /* In the order that help lists them. */
 const struct command *const commands[] = {
-    &init_command,
-    &build_command,
-    &lock_command,
-    &check_command,
-    &run_command,
-    &probe_command,
-    &env_command,
-    &use_command,
-    &shell_init_command,
-    &push_command,
-    &bundle_command,
-    &verify_command,
-    &show_command,
-    &diff_command,
-    &cache_command,
-    &completions_command,
-    NULL,
+    &init_command,        &build_command, &lock_command, &check_command,
+    &run_command,         &probe_command, &env_command,  &use_command,
+    &shell_init_command,  &ide_command,   &push_command, &bundle_command,
+    &verify_command,      &show_command,  &diff_command, &cache_command,
+    &completions_command, NULL,
 };

@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -12,11 +10,8 @@ import pytest
 from support.archive import Archive
 from support.channel import Channel, File
 from support.cmake import write_projects
-from support.programs import need_root
 from support.small import SmallBuilds
-from support.tool import CUDABOX
 
-NOBODY = 65534
 CACHE = Path(os.environ.get("CUDABOX_CACHE") or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "cudabox"))
 
 
@@ -34,31 +29,27 @@ def downloaded_debs(folder):
 
 
 def shell(tool, script, target="out/app"):
-    return tool("run", target, "--", "bash", "-ec", script).stdout
+    result = tool("run", target, "--", "bash", "-ec", script)
+    print(result.stderr)
+    return result.stdout
 
 
-def test_a_user_without_root_builds_the_same_working_image(build):
-    need_root()
+def test_a_user_without_root_builds_the_same_working_image(build, stranger):
     image = build(apt=["git", "ffmpeg", "openssh-server"])
-    with tempfile.TemporaryDirectory() as name:
-        home = Path(name)
-        shutil.copy(CUDABOX, home / "cudabox")
-        shutil.copytree(build.folder, home, dirs_exist_ok=True, ignore=shutil.ignore_patterns("out"))
-        for package, file in downloaded_debs(build.folder):
-            (home / "mirror" / package["path"]).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, home / "mirror" / package["path"])
-        os.chown(home, NOBODY, NOBODY)
-        env = {"PATH": "/usr/bin", "HOME": name, "TZ": "Asia/Tokyo"}
-        env |= {f"CUDABOX_MIRROR_{source}": f"{name}/mirror" for source in ("DEBIAN", "DEBIAN_SECURITY")}
-        as_user = {"cwd": home, "env": env, "user": NOBODY, "group": NOBODY, "extra_groups": [], "umask": 0o077}
-        command = ["./cudabox", "build", "app.json", "--locked", "--no-check", "--format", "oci", "--json"]
-        assert json.loads(subprocess.check_output(command, **as_user))["image_id"] == image.id
+    mirror = build.folder / "mirror"
+    for package, file in downloaded_debs(build.folder):
+        (mirror / package["path"]).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, mirror / package["path"])
+    copy = stranger.copy(build.folder, "copy")
+    stranger.env |= {f"CUDABOX_MIRROR_{source}": str(copy / "mirror") for source in ("DEBIAN", "DEBIAN_SECURITY")}
+    cold = stranger.json("build", "app.json", "--locked", "--no-check", "--format", "oci", cwd=copy, umask=0o077, env={"TZ": "Asia/Tokyo"})
+    assert cold["image_id"] == image.id
 
     script = """dpkg --audit; git init -q /tmp/r; git -C /tmp/r status -sb
         ffmpeg -v error -f lavfi -i testsrc=d=1 /tmp/test.mp4; head -c 8 /tmp/test.mp4 | tail -c 4; echo
         ssh-keygen -qN '' -f /tmp/key; mkdir -p /run/sshd; /usr/sbin/sshd -T -h /tmp/key | grep '^port'
         readlink -f /usr/bin/awk"""
-    assert shell(build.tool, script).splitlines() == ["## No commits yet on master", "ftyp", "port 22", "/usr/bin/mawk"]
+    assert shell(stranger, script, copy / "out/app").splitlines() == ["## No commits yet on master", "ftyp", "port 22", "/usr/bin/mawk"]
     groups = {line.split(":")[0]: int(line.split(":")[2]) for line in image.text("etc/group").splitlines()}
     assert image.owner("usr/bin/ssh-agent") == (0, groups["_ssh"], 0o2755)
     assert image.owner("etc/shadow") == (0, groups["shadow"], 0o640)

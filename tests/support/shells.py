@@ -16,7 +16,8 @@ def in_shell(tool, shell, *commands, env=None):
     plain = {"bash": "--norc", "zsh": "-f", "fish": "--no-config"}[shell]
     script = " && ".join([start, *commands])
     result = subprocess.run([shell, plain, "-c", script], cwd=tool.folder, env=tool.env | (env or {}), capture_output=True)
-    assert result.returncode == 0, result.stderr.decode()
+    print(result.stderr.decode(errors="replace"))
+    assert result.returncode == 0
     return result.stdout.decode(errors="surrogateescape").split("@@\n")
 
 

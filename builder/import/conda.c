@@ -73,15 +73,18 @@ static bool read_pip_list(struct import *import, const struct source_file *file,
         return refuse_at(import, file, "pip:", "`pip:` takes a list, with `- ` before each package", err);
     size_t index;
     const json_t *item;
+    const char *place = file->text + offset_of(file, "pip:");
     json_array_foreach(list, index, item) {
         if (!json_is_string(item) && !json_is_null(item))
             return refuse_at(import, file, "pip:",
                              "an item of `pip:` is not text: put quotes round one that has `: ` in it", err);
         struct requirement_lines lines =
             requirements_split(import->arena, json_is_null(item) ? "" : json_string_value(item));
-        vec_each(line, &lines)
-            if (!import_requirement(import, file, offset_of(file, line->text), line->text, err))
+        vec_each(line, &lines) {
+            place = strstr(place, line->text) ?: place;
+            if (!import_requirement(import, file, (size_t)(place - file->text), line->text, err))
                 return false;
+        }
     }
     return true;
 }
@@ -132,7 +135,7 @@ static void add_channel(struct import *import, const struct source_file *file, c
     else if (channel && !strchr(channel, '/'))
         channel = text_lower(import->arena, channel);
     if (channel && !text_equal(channel, "nodefaults"))
-        strv_add_unique(import->arena, &import->channels, channel);
+        vec_push(import->arena, &import->channels, channel);
 }
 
 static void read_variables(struct import *import, json_t *variables)
@@ -231,7 +234,7 @@ static bool add_url(struct import *import, const struct source_file *file, const
     const char *pin =
         *digest ? arena_printf(arena, "[%s=%s]", strlen(digest) == 64 ? "sha256" : "md5", digest) : "";
     const char *channel = channel_of(arena, path_parent(arena, folder));
-    strv_add_unique(arena, &import->channels, channel);
+    vec_push(arena, &import->channels, channel);
     return add_spec(import, file, arena_printf(arena, "%s::%s%s", channel, name, pin), err);
 }
 
@@ -310,6 +313,12 @@ static void adapt_to_linux(struct import *import)
 void import_finish_conda(struct import *import)
 {
     adapt_to_linux(import);
+    struct map distinct = {0};
+    vec_each(channel, &import->channels)
+        map_put(import->arena, &distinct, *channel, *channel);
+    import->channels = (struct strv){0};
+    map_each(channel, &distinct)
+        vec_push(import->arena, &import->channels, channel->key);
     if (import->channels.len && !strv_contains(&import->channels, "conda-forge")) {
         vec_push(import->arena, &import->channels, "conda-forge");
         import_note(import, "conda-forge as the last channel, for the toolkit");

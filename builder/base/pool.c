@@ -27,6 +27,11 @@ struct pool {
 
 /* The functions from here to pool_new are called with the mutex held. */
 
+static unsigned free_threads(const struct pool *pool)
+{
+    return pool->idle + pool->thread_count - pool->started;
+}
+
 static void run_task(struct pool *pool, struct task *task)
 {
     task->state = TASK_RUNNING;
@@ -159,12 +164,19 @@ bool pool_wait(struct pool *pool, struct error *err)
     return done;
 }
 
+bool pool_has_free_thread(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->mutex);
+    bool has = pool->thread_count > 1 && !pool->jobs && pool->waiting_tasks < free_threads(pool);
+    pthread_mutex_unlock(&pool->mutex);
+    return has;
+}
+
 void pool_fork(struct pool *pool, struct task *task)
 {
     pthread_mutex_lock(&pool->mutex);
-    unsigned free_threads = pool->idle + pool->thread_count - pool->started;
     /* One task more than there are free threads, so that a thread finds the next as it ends the last. */
-    if (pool->thread_count > 1 && !pool->jobs && pool->waiting_tasks <= free_threads) {
+    if (pool->thread_count > 1 && !pool->jobs && pool->waiting_tasks <= free_threads(pool)) {
         struct task **last = &pool->tasks;
         while (*last)
             last = &(*last)->next;
@@ -190,8 +202,9 @@ bool pool_is_done(struct pool *pool, const struct task *task)
 void pool_join(struct pool *pool, struct task *task)
 {
     pthread_mutex_lock(&pool->mutex);
+    /* A task that an idle thread is about to take is left to it: this one has a job to get back to. */
     while (task->state != TASK_DONE)
-        if (pool->tasks)
+        if (pool->waiting_tasks > pool->idle)
             run_waiting_task(pool);
         else
             pthread_cond_wait(&pool->work_ended, &pool->mutex);

@@ -32,5 +32,7 @@ struct task {
 /* Gives the task to another thread if one will soon be free, and otherwise runs it now. Tasks therefore never
  * pile up. Every forked task must be joined. */
 void pool_fork(struct pool *pool, struct task *task);
+/* Whether a task would start at once. Only a hint, for work that is cheaper unforked. */
+bool pool_has_free_thread(struct pool *pool);
 bool pool_is_done(struct pool *pool, const struct task *task);
 void pool_join(struct pool *pool, struct task *task);

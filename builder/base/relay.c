@@ -4,11 +4,13 @@
 #include "base/memory.h"
 
 #define BATCH_SIZE (1 * MIB)
+#define LARGEST_BATCH (16 * MIB) /* a large write stays whole, so that the writer need not wait for it */
 
 struct relay {
     struct writer writer;
     struct pool *pool;
     struct buf filling;
+    size_t direct; /* how many more bytes go straight through, uncopied, since no thread was free */
 
     /* The task's own while it is forked. */
     struct task task;
@@ -23,6 +25,11 @@ static void pass_on(struct task *task)
     writer_write(self->out, self->passing.data, self->passing.len, &self->failure);
 }
 
+static bool is_busy(struct relay *self)
+{
+    return self->passing.len && !pool_is_done(self->pool, &self->task);
+}
+
 static bool join(struct relay *self, struct error *err)
 {
     if (self->passing.len)
@@ -31,20 +38,31 @@ static bool join(struct relay *self, struct error *err)
     return !self->failure.kind || error_move(err, &self->failure);
 }
 
+static bool hand_over(struct relay *self, struct error *err)
+{
+    if (!join(self, err))
+        return false;
+    struct buf empty = self->passing;
+    self->passing = self->filling;
+    self->filling = empty;
+    pool_fork(self->pool, &self->task);
+    return true;
+}
+
 static bool write_later(struct writer *writer, struct bytes data, struct error *err)
 {
     struct relay *self = (struct relay *)writer;
+    if (!self->direct && !self->filling.len && !is_busy(self) && !pool_has_free_thread(self->pool))
+        self->direct = BATCH_SIZE;
+    if (self->direct) {
+        self->direct -= MIN(self->direct, data.len);
+        return join(self, err) && writer_write(self->out, data.data, data.len, err);
+    }
     for (size_t len; data.len; bytes_skip(&data, len)) {
-        len = MIN(data.len, BATCH_SIZE - self->filling.len);
+        len = MIN(data.len, LARGEST_BATCH);
         buf_add(&self->filling, data.data, len);
-        if (self->filling.len < BATCH_SIZE)
-            continue;
-        if (!join(self, err))
+        if (self->filling.len >= BATCH_SIZE && !hand_over(self, err))
             return false;
-        struct buf empty = self->passing;
-        self->passing = self->filling;
-        self->filling = empty;
-        pool_fork(self->pool, &self->task);
     }
     return true;
 }

@@ -26,6 +26,12 @@ static const char *image_path(const struct unpacking *self, const char *path)
     return path_join(self->arena, is_for_platform ? self->platform : self->root, path);
 }
 
+static const char *licence_path(const struct unpacking *self, const char *name)
+{
+    return arena_printf(self->arena, "%s/share/licenses/%s/%s", self->root, self->conversion->package->name,
+                        name);
+}
+
 static bool is_licence(const char *path)
 {
     static const char *const names[] = {"LICENSE", "EULA.txt", "doc/EULA.txt", "NVIDIA_SLA_*.txt", NULL};
@@ -60,8 +66,7 @@ static bool add_entry(void *state, const struct tar_entry *entry, struct reader 
         return false;
     struct tar_entry placed = *entry;
     if (is_licence(entry->path) && data) {
-        placed.path = arena_printf(self->arena, "%s/share/licenses/%s/%s", self->root,
-                                   self->conversion->package->name, path_name(entry->path));
+        placed.path = licence_path(self, path_name(entry->path));
         placed.mode = 0644;
         return piece_add(self->writer, &placed, data, err);
     }
@@ -97,6 +102,17 @@ static const char *variant(const struct conversion *conversion)
                         strv_join(arena, &expected, " "));
 }
 
+/* An archive has no list of its files, but those of the large libraries all have the same folders. */
+static bool announce(const struct unpacking *self, struct error *err)
+{
+    struct strv paths = {0};
+    strv_add(self->arena, &paths, licence_path(self, "LICENSE"), image_path(self, "lib/library"));
+    vec_each(part, &self->parts)
+        if (part_has_file(part, "include/cudnn.h"))
+            strv_add(self->arena, &paths, image_path(self, "include/header"));
+    return piece_announce(self->writer, &paths, err);
+}
+
 static bool convert(const struct conversion *conversion, struct piece_writer *writer, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
@@ -108,7 +124,7 @@ static bool convert(const struct conversion *conversion, struct piece_writer *wr
         vec_push(arena, &self.parts, part_load(arena, *name));
 
     scoped_reader struct reader *file = reader_from_file(conversion->fd, 0, TO_THE_END);
-    if (!nvidia_archive_read(file, add_entry, &self, err))
+    if (!announce(&self, err) || !nvidia_archive_read(file, add_entry, &self, err))
         return false;
     struct strv expected = json_strings(arena, conversion->package->details, "expected");
     vec_each(name, &expected)

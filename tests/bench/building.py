@@ -81,7 +81,7 @@ def share(lab: Lab) -> None:
     """A second recipe has the same large packages."""
 
     def large_blobs() -> set[tuple[int, int]]:
-        blobs = [blob.stat() for blob in (lab.folder / "cache/blobs").iterdir()]
+        blobs = [blob.stat() for blob in (lab.folder / "cache/derived/blobs").iterdir()]
         return {(blob.st_ino, blob.st_mtime_ns) for blob in blobs if blob.st_size > LARGE_PACKAGE}
 
     lab.run(*warm_build("app", lab.image))

@@ -67,7 +67,9 @@ class Buildah:
     def __init__(self, lab: Lab) -> None:
         need_root()
         self.lab = lab
-        self.command = [conda_forge("buildah") / "bin/buildah", "--root", lab.folder / "store"]
+        prefix = conda_forge("buildah")
+        settings = lab.write("containers.conf", f'[engine]\nhelper_binaries_dir = ["{prefix}/lib/podman"]\n')
+        self.command = ["env", f"CONTAINERS_CONF={settings}", prefix / "bin/buildah", "--root", lab.folder / "store"]
         self.command += ["--runroot", lab.folder / "store/run", "--storage-driver", "overlay"]
         self.command += ["--storage-opt", "overlay.skip_mount_home=true"]
         lab.once("base", self.make_base)

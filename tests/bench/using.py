@@ -10,7 +10,7 @@ from support.tool import CUDABOX
 
 def check(lab: Lab) -> None:
     """No peer audits an image. Its verdict is not left in the cache."""
-    ours = lab.time(CUDABOX, "check", lab.image, "--static", before=lambda: lab.remove("cache/audits"))
+    ours = lab.time(CUDABOX, "check", lab.image, "--static", before=lambda: lab.remove("cache/derived/audits"))
     lab.timing("cudabox", ours)
     lab.figure("% of a cold build", 100 * ours.wall / building.to_layout(lab).wall)
 

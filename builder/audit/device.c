@@ -132,14 +132,44 @@ static bool matters(const struct run *run, const struct object *file, const stru
     return file->role != ROLE_CUDA;
 }
 
-/* `gpu` is the first of those that `where` names. */
-static void report_unusable(struct run *run, const struct object *file, const struct gpu *gpu,
-                            const char *where)
+/* The GPUs that have this verdict in `verdicts`, which has one for each. Where the list is of all GPUs, three
+ * or more in a row are a range. */
+static const char *name_gpus(const struct run *run, const enum verdict *verdicts, enum verdict wanted)
+{
+    struct arena *arena = run->audit->arena;
+    const struct gpu *gpus = run->gpus.items;
+    struct strv names = {0};
+    for (size_t i = 0; i < run->gpus.len; i++) {
+        if (verdicts[i] != wanted)
+            continue;
+        size_t last = i;
+        while (!run->audit->gpus.len && last + 1 < run->gpus.len && verdicts[last + 1] == wanted)
+            last++;
+        strv_add(arena, &names,
+                 last > i + 1 ? arena_printf(arena, "%s to %s", gpus[i].sm, gpus[last].sm) : gpus[i].sm);
+        i = last > i + 1 ? last : i;
+    }
+    return strv_join(arena, &names, ", ");
+}
+
+/* The GPUs that the file cannot run on for the same reason as `gpu`. */
+static const char *name_gpus_like(const struct run *run, const struct object *file, const struct gpu *gpu)
+{
+    enum verdict *verdicts = arena_array(run->audit->arena, enum verdict, run->gpus.len);
+    for (size_t i = 0; i < run->gpus.len; i++) {
+        const struct gpu *other = &run->gpus.items[i];
+        verdicts[i] = !ptx_for(file, other) == !ptx_for(file, gpu) ? judge(file, other) : VERDICT_NATIVE;
+    }
+    return name_gpus(run, verdicts, VERDICT_UNUSABLE);
+}
+
+static void report_unusable(struct run *run, const struct object *file, const struct gpu *gpu)
 {
     const struct audit *audit = run->audit;
     struct arena *arena = audit->arena;
     struct finding finding = {matters(run, file, gpu) ? SEVERITY_ERROR : SEVERITY_NOTE, "no-device-code",
                               file->name, file->path};
+    const char *where = name_gpus_like(run, file, gpu);
     const char *wanted = audit->gpus.len ? where : "your GPUs";
     unsigned ptx = ptx_for(file, gpu);
     if (ptx) {
@@ -160,26 +190,6 @@ static void report_unusable(struct run *run, const struct object *file, const st
         finding.hint = arena_printf(arena, "build it for %s, or choose a release that supports it", wanted);
     }
     vec_push(arena, &run->check->findings, finding);
-}
-
-/* The GPUs that have this verdict in `verdicts`, which has one for each. Where the list is of all GPUs, three
- * or more in a row are a range. */
-static const char *name_gpus(const struct run *run, const enum verdict *verdicts, enum verdict wanted)
-{
-    struct arena *arena = run->audit->arena;
-    const struct gpu *gpus = run->gpus.items;
-    struct strv names = {0};
-    for (size_t i = 0; i < run->gpus.len; i++) {
-        if (verdicts[i] != wanted)
-            continue;
-        size_t last = i;
-        while (!run->audit->gpus.len && last + 1 < run->gpus.len && verdicts[last + 1] == wanted)
-            last++;
-        strv_add(arena, &names,
-                 last > i + 1 ? arena_printf(arena, "%s to %s", gpus[i].sm, gpus[last].sm) : gpus[i].sm);
-        i = last > i + 1 ? last : i;
-    }
-    return strv_join(arena, &names, ", ");
 }
 
 static const char *summarize(const struct run *run, const enum verdict *verdicts)
@@ -208,7 +218,7 @@ static void report_for_named_gpus(struct run *run, const struct object *file, co
     const char *slow = name_gpus(run, verdicts, VERDICT_JIT);
     for (size_t i = 0; i < run->gpus.len; i++)
         if (verdicts[i] == VERDICT_UNUSABLE)
-            report_unusable(run, file, &run->gpus.items[i], name_gpus(run, verdicts, VERDICT_UNUSABLE));
+            report_unusable(run, file, &run->gpus.items[i]);
     if (*slow && file->role != ROLE_OPTIONAL)
         check_report(run->audit, run->check, file->needed_first ? SEVERITY_ADVICE : SEVERITY_NOTE,
                      "needs-jit", file->name, file->path,
@@ -231,7 +241,7 @@ static void report_for_any_gpu(struct run *run, const struct object *file, const
             held_back = gpu;
     }
     if (held_back || (!runs_anywhere && run->gpus.len))
-        report_unusable(run, file, held_back ?: run->gpus.items, name_gpus(run, verdicts, VERDICT_UNUSABLE));
+        report_unusable(run, file, held_back ?: run->gpus.items);
 }
 
 static json_t *judge_file(struct run *run, const struct object *file)

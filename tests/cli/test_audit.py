@@ -6,6 +6,7 @@ import pytest
 
 from support.audits import Audit, audit
 from support.channel import File
+from support.layout import write_layout
 from support.objects import library, link, program, rpath, runpath
 
 CUDA = "targets/x86_64-linux/lib"

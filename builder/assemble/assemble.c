@@ -7,6 +7,7 @@
 #include "assemble/order.h"
 #include "assemble/run.h"
 #include "assemble/slim.h"
+#include "assemble/sources.h"
 #include "assemble/stack.h"
 #include "assemble/toolkit.h"
 #include "base/embedded.h"
@@ -99,10 +100,15 @@ static bool add_toolkit(struct assembly *self, struct error *err)
     if (!add_draft(self, &links, "toolkit layout", err))
         return false;
     loader_configure(self->stack.tree, target, &loader);
-    struct draft cache = {.arena = self->ctx->arena}; /* for the steps; it is written again after them */
-    return add_draft(self, &loader, "loader configuration", err) &&
-           (!self->order->recipe->run.len || (loader_write_cache(self->stack.tree, target, &cache, err) &&
-                                              add_draft(self, &cache, "loader cache", err)));
+    return add_draft(self, &loader, "loader configuration", err);
+}
+
+/* For commands that run in the tree. It is written again after them. */
+static bool add_loader_cache(struct assembly *self, struct error *err)
+{
+    struct draft cache = {.arena = self->ctx->arena};
+    return loader_write_cache(self->stack.tree, &self->order->lock->target, &cache, err) &&
+           add_draft(self, &cache, "loader cache", err);
 }
 
 static bool configure(struct assembly *self, struct error *err)
@@ -164,9 +170,9 @@ bool assemble_image(struct context *ctx, const struct assemble_order *order, str
 {
     *out = (struct image){.name = order->recipe->name, .arch = order->lock->target.arch};
     struct assembly self = {ctx, order, stack_new(ctx, order->codec), .image = out, .notes = notes};
-    if (!convert_packages(ctx, order->fetcher, order->lock, &order->lock->packages, order->codec,
-                          &self.converted, err) ||
-        !lay_base(&self, err) || !lay_packages(&self, err) || !add_toolkit(&self, err) ||
+    if (!sources_convert(ctx, order, &self.converted, err) || !lay_base(&self, err) ||
+        !lay_packages(&self, err) || !add_toolkit(&self, err) ||
+        (order->recipe->run.len && !add_loader_cache(&self, err)) ||
         !stack_seal(&self.stack, "/" IMAGE_CUDA, err) || !configure(&self, err) ||
         !lay_files_and_steps(&self, err) || !lay_cudabox(&self, err) || !stack_finish(&self.stack, out, err))
         return false;
@@ -191,4 +197,18 @@ bool assemble_packages(struct context *ctx, const struct assemble_order *order, 
     return convert_packages(ctx, order->fetcher, &lock, &lock.packages, order->codec, &self.converted, err) &&
            add_packages(&self, PACKAGE_CONDA, PACKAGE_PYTHON_SOURCE, err) && add_toolkit(&self, err) &&
            configure(&self, err);
+}
+
+bool assemble_workshop(struct context *ctx, const struct assemble_order *order,
+                       const struct pieces *converted, struct tree **tree, struct map *env, struct error *err)
+{
+    struct image image = {.arch = order->lock->target.arch};
+    struct strv notes = {0};
+    struct assembly self = {ctx, order, stack_new(ctx, order->codec), *converted, &image, &notes};
+    if (!lay_base(&self, err) || !add_packages(&self, PACKAGE_CONDA, PACKAGE_PYTHON_SOURCE, err) ||
+        !add_toolkit(&self, err) || !add_loader_cache(&self, err) || !configure(&self, err))
+        return false;
+    *tree = self.stack.tree;
+    *env = image.env;
+    return true;
 }

@@ -24,3 +24,8 @@ bool assemble_image(struct context *ctx, const struct assemble_order *order, str
  */
 bool assemble_packages(struct context *ctx, const struct assemble_order *order, struct image *image,
                        struct tree **tree, struct error *err);
+/* The base, the packages and the toolkit, with their variables: where a source package is built. `converted`
+ * has a piece for each of the lock's packages. */
+bool assemble_workshop(struct context *ctx, const struct assemble_order *order,
+                       const struct pieces *converted, struct tree **tree, struct map *env,
+                       struct error *err);

@@ -1,5 +1,6 @@
 #include "build/build.h"
 
+#include "assemble/sources.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "bundle/bundle.h"
@@ -35,7 +36,9 @@ bool build_load(struct context *ctx, const char *path, const struct build_option
         return bundle_open(ctx, path, &out->recipe, &out->lock, err) && build_prepare(ctx, options, out, err);
     return recipe_load(ctx->arena, path, &out->recipe, err) && build_prepare(ctx, options, out, err) &&
            resolve_lock(ctx, out->order.fetcher, &out->recipe,
-                        &(struct resolve_options){.locked = options->locked}, &out->lock, err);
+                        &(struct resolve_options){.locked = options->locked,
+                                                  .reader = sources_reader(ctx, &out->order)},
+                        &out->lock, err);
 }
 
 bool build_assemble(struct context *ctx, struct build *build, struct error *err)

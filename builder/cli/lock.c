@@ -1,6 +1,8 @@
 #include "cli/command.h"
 
+#include "assemble/sources.h"
 #include "base/text.h"
+#include "build/build.h"
 #include "resolve/resolve.h"
 
 #include <stdio.h>
@@ -46,10 +48,13 @@ static bool run_lock(struct context *ctx, struct arguments *args, struct error *
     if (options.locked && options.update)
         return error_set(err, ERROR_USAGE, "--locked and --update contradict each other");
 
-    struct recipe *recipe = arena_make(ctx->arena, struct recipe);
-    if (!recipe_load(ctx->arena, args->operands.items[0], recipe, err))
+    struct build *build = arena_make(ctx->arena, struct build);
+    const struct recipe *recipe = &build->recipe;
+    if (!recipe_load(ctx->arena, args->operands.items[0], &build->recipe, err) ||
+        !build_prepare(ctx, &(struct build_options){.output.codec = CODEC_ZSTD}, build, err))
         return false;
-    struct fetcher *fetcher = fetch_open(ctx, recipe);
+    struct fetcher *fetcher = build->order.fetcher;
+    options.reader = sources_reader(ctx, &build->order);
     struct lock lock;
     if (!resolve_lock(ctx, fetcher, recipe, &options, &lock, err))
         return false;

@@ -178,8 +178,8 @@ static bool install_python(struct compiler *compiler, struct fetcher *fetcher, c
 {
     struct context *ctx = compiler->ctx;
     bool is_native = text_equal(lock->target.arch, HOST_ARCH);
-    struct packages python =
-        tools_closure(ctx->arena, is_native ? &lock->packages : &lock->build_packages, "python");
+    struct packages python = tools_closure(ctx->arena, is_native ? &lock->packages : &lock->build_packages,
+                                           &(struct strv){(const char *[]){"python", NULL}, 1});
     if (!python.len || (!is_native && !text_equal(HOST_ARCH, "amd64"))) {
         error_set(err, ERROR_RECIPE, "the lock has no Python that runs on " HOST_ARCH " to compile bytecode");
         return error_hint(err, "set \"bytecode\": false, or build on an %s host", lock->target.arch);

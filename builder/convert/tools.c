@@ -6,11 +6,11 @@
 #include "image/image.h"
 #include "piece/unpack.h"
 
-struct packages tools_closure(struct arena *arena, const struct packages *packages, const char *name)
+struct packages tools_closure(struct arena *arena, const struct packages *packages, const struct strv *roots)
 {
     struct packages closure = {0};
     struct strv names = {0};
-    strv_add(arena, &names, name);
+    strv_add_array(arena, &names, roots->items);
     for (size_t i = 0; i < names.len; i++) {
         const struct package *package =
             lock_find(&(struct lock){.packages = *packages}, PACKAGE_CONDA, names.items[i]);

@@ -6,8 +6,8 @@
 #include "format/codec.h"
 #include "recipe/lock.h"
 
-/* Of `packages`, the conda package `name` and all that it depends on. Empty if it is absent. */
-struct packages tools_closure(struct arena *arena, const struct packages *packages, const char *name);
+/* Of `packages`, those of conda that `roots` names and all that they depend on. */
+struct packages tools_closure(struct arena *arena, const struct packages *packages, const struct strv *roots);
 /* Installs packages of `lock` in the cache, and gives the folder that stands for /opt/conda. Nobody may write
  * there. Call it from the main thread. */
 bool tools_install(struct context *ctx, struct fetcher *fetcher, const struct lock *lock,

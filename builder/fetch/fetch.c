@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "fetch/git.h"
 
 #include <sys/stat.h>
 
@@ -54,6 +55,8 @@ static bool obtain_from(struct batch *batch, struct download *download, const ch
         return false;
     if (ctx->offline && !mirror.is_local)
         return error_set(err, ERROR_NOT_FOUND, "it is not in the cache, or is damaged there");
+    if (text_starts_with(source, GIT_SOURCE))
+        return git_download(batch->fetcher, download, err);
     struct location location;
     if (!fetcher_locate(batch->fetcher, arena, source, path, &location, err))
         return false;

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "image/base.h"
+#include "recipe/changes.h"
 #include "resolve/conda.h"
 #include "resolve/debian.h"
 #include "resolve/nvidia.h"
@@ -244,18 +245,10 @@ static void show_changes(struct context *ctx, const struct lock *earlier, const 
 {
     if (earlier->target.base && !text_equal(earlier->target.base, lock->target.base))
         ui_step(ctx->ui, "Changed", "the base to %s", lock->target.base);
-    vec_each(old, &earlier->packages) {
-        const struct package *new = lock_find(lock, old->kind, old->name);
-        if (!new)
-            ui_step(ctx->ui, "Removed", "%s %s", old->name, old->version);
-        else if (!text_equal(old->version, new->version))
-            ui_step(ctx->ui, "Changed", "%s %s to %s", old->name, old->version, new->version);
-        else if (!sha256_equal(&old->sha256, &new->sha256))
-            ui_step(ctx->ui, "Changed", "%s %s to build %s", old->name, old->version, new->build);
-    }
-    vec_each(new, &lock->packages)
-        if (earlier->packages.len && !lock_find(earlier, new->kind, new->name))
-            ui_step(ctx->ui, "Added", "%s %s", new->name, new->version);
+    struct package_changes changes = changes_between(ctx->arena, earlier, lock);
+    vec_each(change, &changes)
+        if (earlier->packages.len)
+            ui_step(ctx->ui, change_verb(change), "%s", change_describe(ctx->arena, change));
 }
 
 static bool write_lock(struct context *ctx, const char *path, const struct lock *earlier,
@@ -290,7 +283,7 @@ bool resolve_lock(struct context *ctx, struct fetcher *fetcher, const struct rec
     bool exists = lock_load(ctx->arena, path, &earlier, err);
     if (!exists && !error_catch(err, ERROR_NOT_FOUND))
         return false;
-    struct pip_order pip = {ctx, fetcher};
+    struct pip_order pip = {ctx, fetcher, .reader = options->reader};
     if (!pip_requirements_read(ctx->arena, recipe, &pip.requirements, err))
         return false;
     mirrors_lend(fetch_mirrors(fetcher), strv_join(ctx->arena, &pip.requirements.places, " "));

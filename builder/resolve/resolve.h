@@ -2,12 +2,13 @@
 #pragma once
 
 #include "fetch/fetch.h"
-#include "recipe/lock.h"
+#include "resolve/pip/describe.h"
 
 struct resolve_options {
     bool locked;       /* a missing or stale lock is an error */
     bool update;       /* resolve again even if the lock is current */
     struct strv names; /* with `update`, the only pins that may move freely; empty for all */
+    struct source_reader reader;
 };
 
 /* Gives the lock beside the recipe if it is current. Otherwise resolves, keeping what pins it can, and writes

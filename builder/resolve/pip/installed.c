@@ -7,28 +7,23 @@
 
 #include <string.h>
 
-const json_t *pip_table(struct arena *arena)
-{
-    struct bytes text = embedded_file("pip.json");
-    return json_keep(arena, json_loadb((const char *)text.data, text.len, 0, NULL));
-}
-
-static bool depends_on_python(struct arena *arena, const struct package *package)
+/* NULL unless it is one of conda's Python libraries. */
+static const char *name_on_pypi(struct arena *arena, const json_t *names, const struct package *package)
 {
     struct strv depends = json_strings(arena, package->details, "depends");
     vec_each(spec, &depends)
-        if (text_equal(matchspec_name(arena, *spec), "python"))
-            return true;
-    return false;
+        if (package->kind == PACKAGE_CONDA && text_equal(matchspec_name(arena, *spec), "python"))
+            return json_text(names, package->name) ?: requirement_name(arena, package->name);
+    return NULL;
 }
 
 struct map installed_by_conda(struct arena *arena, const struct packages *packages)
 {
-    const json_t *names = json_object_get(pip_table(arena), "conda_names");
+    const json_t *names = json_object_get(embedded_json(arena, "pip.json"), "conda_names");
     struct map installed = {0};
     vec_each(package, packages) {
-        const char *name = json_text(names, package->name) ?: requirement_name(arena, package->name);
-        if (package->kind == PACKAGE_CONDA && name && depends_on_python(arena, package))
+        const char *name = name_on_pypi(arena, names, package);
+        if (name)
             map_put(arena, &installed, name, package);
     }
     return installed;
@@ -74,4 +69,24 @@ struct conda_wants installed_limits(struct arena *arena, const struct pip_requir
     vec_each(spec, &requirements->constraints)
         add_limit(arena, &installed, *spec, &limits);
     return limits;
+}
+
+struct packages installed_with(struct arena *arena, const struct packages *packages,
+                               const struct packages *more)
+{
+    const json_t *names = json_object_get(embedded_json(arena, "pip.json"), "conda_names");
+    struct packages all = {0};
+    struct map taken = {0};
+    vec_each(package, more) {
+        vec_push(arena, &all, *package);
+        if (package->kind >= PACKAGE_WHEEL)
+            map_put(arena, &taken, package->name, package);
+    }
+    vec_each(package, packages) {
+        const char *name =
+            package->kind >= PACKAGE_WHEEL ? package->name : name_on_pypi(arena, names, package);
+        if (!name || !map_get(&taken, name))
+            vec_push(arena, &all, *package);
+    }
+    return all;
 }

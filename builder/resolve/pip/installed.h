@@ -11,6 +11,6 @@ const char *installed_version(struct arena *arena, const struct package *package
 /* Those versions in `pip` that conda's `packages` do not meet, as limits for solving conda again. */
 struct conda_wants installed_limits(struct arena *arena, const struct pip_requirements *requirements,
                                     const struct packages *packages);
-
-/* images/pip.json */
-const json_t *pip_table(struct arena *arena);
+/* Both lists as one. A Python package of `more` takes the place of any other of its name, conda's too. */
+struct packages installed_with(struct arena *arena, const struct packages *packages,
+                               const struct packages *more);

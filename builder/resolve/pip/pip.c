@@ -1,5 +1,6 @@
 #include "resolve/pip/pip.h"
 
+#include "base/embedded.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -45,7 +46,8 @@ static bool install_uv(struct pip *pip, struct error *err)
     strv_add(ctx->arena, &tools.channels, "conda-forge");
     struct lock lock = {.target.arch = HOST_ARCH};
     const char *prefix;
-    if (!solve_tool(pip, &tools, json_text(pip_table(ctx->arena), "uv"), NULL, &lock.packages, err) ||
+    if (!solve_tool(pip, &tools, json_text(embedded_json(ctx->arena, "pip.json"), "uv"), NULL, &lock.packages,
+                    err) ||
         !tools_install(ctx, pip->order.fetcher, &lock, &lock.packages, CODEC_ZSTD, &prefix, err))
         return error_context(err, "getting uv, which resolves `pip`");
     pip->uv = path_join(ctx->arena, prefix, "bin/uv");
@@ -110,7 +112,7 @@ static bool solve_pip(const struct pip *pip, struct attempt *attempt, struct err
 static struct strv python_choices(const struct pip *pip)
 {
     struct arena *arena = pip->order.ctx->arena;
-    struct strv choices = {0}, usual = json_strings(arena, pip_table(arena), "pythons");
+    struct strv choices = {0}, usual = json_strings(arena, embedded_json(arena, "pip.json"), "pythons");
     const char *pinned = python_version(arena, pip->order.pins);
     bool is_named = false;
     vec_each(spec, &pip->order.requirements.recipe->conda)
@@ -218,23 +220,6 @@ static bool check_hashes(const struct pip_requirements *requirements, const stru
     return true;
 }
 
-/* A wheel that takes the place of one of conda's packages takes it wholly. */
-static void add_to_lock(struct arena *arena, const struct packages *packages, struct lock *lock)
-{
-    struct map installed = installed_by_conda(arena, &lock->packages);
-    struct packages all = {0};
-    struct strv replaced = {0};
-    vec_each(package, packages) {
-        const struct package *earlier = map_get(&installed, package->name);
-        strv_add(arena, &replaced, earlier ? earlier->name : NULL);
-        vec_push(arena, &all, *package);
-    }
-    vec_each(package, &lock->packages)
-        if (package->kind != PACKAGE_CONDA || !strv_contains(&replaced, package->name))
-            vec_push(arena, &all, *package);
-    lock->packages = all;
-}
-
 /* Bytecode is the same on every platform, so an Arm image's can be compiled where most images are built. */
 static void add_bytecode_compiler(const struct pip *pip, struct lock *lock)
 {
@@ -256,7 +241,7 @@ bool pip_resolve(struct pip *pip, struct lock *lock, struct error *err)
         struct packages *packages = &pip->chosen.solution.packages;
         if (!sources_resolve(&order, lock, packages, err) || !check_hashes(order.requirements, packages, err))
             return false;
-        add_to_lock(pip->order.ctx->arena, packages, lock);
+        lock->packages = installed_with(pip->order.ctx->arena, &lock->packages, packages);
     }
     add_bytecode_compiler(pip, lock);
     return true;

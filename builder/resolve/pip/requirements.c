@@ -129,10 +129,10 @@ static bool add_requirement(const struct reading *reading, const char *text, boo
                             const struct strv *hashes, struct error *err)
 {
     struct arena *arena = reading->arena;
-    const char *name = requirement_name(arena, text);
+    const char *name = text_starts_with(text, "git@") ? NULL : requirement_name(arena, text);
     size_t head = strspn(text, NAME_CHARACTERS "[], ");
     struct pip_source source = {.extras = "", .editable = editable};
-    if (name && text[head] == '@' && !text_starts_with(text, "git@")) {
+    if (name && text[head] == '@') {
         source.extras = strchrnul(text_trim(arena, arena_copy(arena, text, head)), '[');
         return add_location(reading, text + head + 1, source, hashes, err);
     }

@@ -1,5 +1,6 @@
 #include "resolve/pip/solve.h"
 
+#include "base/embedded.h"
 #include "base/text.h"
 #include "fetch/http.h"
 #include "recipe/version.h"
@@ -169,7 +170,8 @@ static bool hint_at_conflict(const struct solving *self, struct error *err)
 bool pip_solve(const struct pip_problem *problem, struct pip_solution *out, struct error *err)
 {
     struct arena *arena = problem->uv->ctx->arena;
-    struct solving self = {arena, problem, pip_table(arena), installed_by_conda(arena, problem->conda)};
+    struct solving self = {arena, problem, embedded_json(arena, "pip.json"),
+                           installed_by_conda(arena, problem->conda)};
     *out = (struct pip_solution){0};
     for (unsigned round = 0; round < MOST_ROUNDS; round++) {
         struct uv_query query = next_query(&self);

@@ -3,14 +3,7 @@
 #pragma once
 
 #include "resolve/conda.h"
-#include "resolve/pip/solve.h"
-
-struct source_reader {
-    /* Runs images/python/build.py on `source` in the image of `lock`, and gives its report. */
-    bool (*read)(void *state, const struct lock *lock, const struct package *source, const json_t **report,
-                 struct error *err);
-    void *state;
-};
+#include "resolve/pip/describe.h"
 
 struct source_order {
     struct pip_problem problem;

@@ -120,6 +120,8 @@ static void build_command(struct run *run, const struct uv_query *query)
              "--config-file=uv.toml", "--python=./python", "--no-python-downloads", "--no-build-isolation",
              "--index-strategy=unsafe-first-match", "--system-certs", "--no-header", "--no-progress",
              "--color=never", "--cache-dir", cache_path(uv->ctx->cache, "downloads", "uv"));
+    if (uv->ctx->offline)
+        strv_add(run->arena, &run->argv, "--offline");
     if (as_of)
         strv_add(run->arena, &run->argv, arena_printf(run->arena, "--exclude-newer=%sT23:59:59.999Z", as_of));
     strv_add_array(run->arena, &run->argv, query->options.items);
@@ -180,24 +182,24 @@ static struct strv find_lacking_extras(struct arena *arena, const char *errors)
 }
 
 /* Only the requirements format says who needs a package and which index has it, and only pylock.toml names
- * its files. The second run repeats the first from the cache. */
+ * its files. The second run repeats the first from the cache, unless it must hash a file. */
 static bool ask(struct run *run, struct uv_answer *out, struct error *err)
 {
     const struct uv *uv = run->uv;
+    const char *const for_graph[] = {"--output-file=chosen.txt", "--annotation-style=line",
+                                     "--emit-index-annotation", NULL};
+    const char *const for_files[] = {"--offline", "--constraints=chosen.txt", "--format=pylock.toml", NULL};
     struct process_result graph, files;
-    if (!run_uv(run,
-                (const char *[]){"--output-file=chosen.txt", "--annotation-style=line",
-                                 "--emit-index-annotation", uv->ctx->offline ? "--offline" : NULL, NULL},
-                &graph, err))
+    if (!run_uv(run, for_graph, &graph, err))
         return false;
     if (graph.status != 0)
         return read_failure(run, graph.errors, out, err);
     out->lacking_extras = find_lacking_extras(uv->ctx->arena, graph.errors);
-    if (!run_uv(run, (const char *[]){"--constraints=chosen.txt", "--format=pylock.toml", "--offline", NULL},
-                &files, err))
+    if (!run_uv(run, for_files + uv->ctx->offline, &files, err) ||
+        (files.status != 0 && !run_uv(run, for_files + 1, &files, err)))
         return false;
     if (files.status != 0)
-        return error_set(err, ERROR_HOST, "uv failed: %s", url_scrub(run->arena, files.errors));
+        return read_failure(run, files.errors, out, err);
     struct pylock pylock = {uv->requirements, run->pypi, (const char *)files.output.data,
                             (const char *)graph.output.data};
     return pylock_read(uv->ctx->arena, &pylock, &out->packages, err);

@@ -42,8 +42,11 @@ static void add_place(struct push *self, const char *place)
 static bool add_attachment(struct arena *arena, const char *path, const char *media_type,
                            struct attachments *out, struct error *err)
 {
-    vec_push(arena, out, (struct attachment){path_name(path), media_type});
-    return file_read(arena, path, LIMIT_DOCUMENT_SIZE, &out->items[out->len - 1].content, err);
+    struct bytes content;
+    if (!file_read(arena, path, LIMIT_DOCUMENT_SIZE, &content, err))
+        return false;
+    vec_push(arena, out, (struct attachment){blob_of_bytes(path_name(path), content), media_type});
+    return true;
 }
 
 static bool gather_attachments(struct push *self, struct attachments *out, struct error *err)

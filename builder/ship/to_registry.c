@@ -42,18 +42,21 @@ static bool is_listed(const json_t *listed, const json_t *descriptor)
 }
 
 /* Another writer may replace the list at the same moment, so it is read back. */
-static bool list_referrer(struct uploader *uploader, const struct image *image, json_t *descriptor,
-                          struct error *err)
+static bool list_referrers(struct uploader *uploader, const struct image *image, const json_t *descriptors,
+                           struct error *err)
 {
     struct arena *arena = uploader->ctx->arena;
     const char *tag = arena_printf(arena, "sha256-%s", image->digest.hex);
     for (int writes = 0; writes < MOST_INDEX_WRITES; writes++) {
-        json_t *listed;
+        json_t *listed, *descriptor;
         if (!read_referrers(uploader, tag, &listed, err))
             return false;
-        if (is_listed(listed, descriptor))
+        size_t i, before = json_array_size(listed);
+        json_array_foreach(descriptors, i, descriptor)
+            if (!is_listed(listed, descriptor))
+                json_array_append(listed, descriptor);
+        if (json_array_size(listed) == before)
             return true;
-        json_array_append(listed, descriptor);
         json_auto_t *index = image_index(json_incref(listed));
         struct http_response response;
         if (!upload_manifest(uploader, tag, OCI_INDEX_TYPE, text_bytes(json_compact(arena, index)), &response,
@@ -63,29 +66,44 @@ static bool list_referrer(struct uploader *uploader, const struct image *image, 
     return error_set(err, ERROR_NETWORK, "the tag `%s` keeps losing what is added to it", tag);
 }
 
-static bool attach(struct uploader *uploader, const struct image *image, const struct attachment *attachment,
-                   struct error *err)
+static struct blob empty_config(void)
 {
-    struct arena *arena = uploader->ctx->arena;
-    struct blob parts[] = {blob_of_bytes("an empty config", text_bytes("{}")),
-                           blob_of_bytes(attachment->file_name, attachment->content)};
-    json_t *content = image_descriptor(attachment->media_type, &parts[1].digest, parts[1].size);
-    json_object_set_new(content, "annotations",
-                        json_pack("{s:s}", "org.opencontainers.image.title", attachment->file_name));
+    return blob_of_bytes("an empty config", text_bytes("{}"));
+}
+
+static struct blob describe(struct arena *arena, const struct image *image,
+                            const struct attachment *attachment)
+{
+    struct blob config = empty_config();
+    json_t *layer = image_descriptor(attachment->media_type, &attachment->blob.digest, attachment->blob.size);
+    json_object_set_new(layer, "annotations",
+                        json_pack("{s:s}", "org.opencontainers.image.title", attachment->blob.name));
     json_auto_t *document =
         json_pack("{s:i, s:s, s:s, s:o, s:[o], s:o}", "schemaVersion", 2, "mediaType", OCI_MANIFEST_TYPE,
                   "artifactType", attachment->media_type, "config",
-                  image_descriptor(EMPTY_TYPE, &parts[0].digest, parts[0].size), "layers", content, "subject",
+                  image_descriptor(EMPTY_TYPE, &config.digest, config.size), "layers", layer, "subject",
                   image_descriptor(image->manifest_type, &image->digest, image->manifest.len));
-    struct blob manifest = blob_of_bytes("a manifest", text_bytes(json_compact(arena, document)));
-    json_auto_t *descriptor = image_descriptor(OCI_MANIFEST_TYPE, &manifest.digest, manifest.size);
-    json_object_set_new(descriptor, "artifactType", json_string(attachment->media_type));
+    return blob_of_bytes("a manifest", text_bytes(json_compact(arena, document)));
+}
 
-    struct http_response response;
-    return upload_blobs(uploader, &(struct blobs){parts, ARRAY_LEN(parts)}, err) &&
-           upload_manifest(uploader, json_text(descriptor, "digest"), OCI_MANIFEST_TYPE, manifest.bytes,
-                           &response, err) &&
-           (map_get(&response.headers, "oci-subject") || list_referrer(uploader, image, descriptor, err));
+/* Their blobs are there already. */
+static bool attach(struct uploader *uploader, const struct image *image,
+                   const struct attachments *attachments, struct error *err)
+{
+    struct arena *arena = uploader->ctx->arena;
+    json_auto_t *unlisted = json_array();
+    vec_each(attachment, attachments) {
+        struct blob manifest = describe(arena, image, attachment);
+        json_auto_t *descriptor = image_descriptor(OCI_MANIFEST_TYPE, &manifest.digest, manifest.size);
+        json_object_set_new(descriptor, "artifactType", json_string(attachment->media_type));
+        struct http_response response;
+        if (!upload_manifest(uploader, json_text(descriptor, "digest"), OCI_MANIFEST_TYPE, manifest.bytes,
+                             &response, err))
+            return false;
+        if (!map_get(&response.headers, "oci-subject"))
+            json_array_append(unlisted, descriptor);
+    }
+    return !json_array_size(unlisted) || list_referrers(uploader, image, unlisted, err);
 }
 
 bool push_to_registry(struct context *ctx, const struct image *image, const struct reference *reference,
@@ -97,17 +115,21 @@ bool push_to_registry(struct context *ctx, const struct image *image, const stru
     const char *name =
         *reference->digest.hex ? arena_printf(ctx->arena, "sha256:%s", image->digest.hex) : reference->tag;
     struct blobs blobs = blobs_of_image(ctx->arena, image);
+    vec_each(attachment, attachments)
+        vec_push(ctx->arena, &blobs, attachment->blob);
+    if (attachments->len)
+        vec_push(ctx->arena, &blobs, empty_config());
     struct uploader uploader;
     struct http_response response;
     if (!uploader_open(ctx, reference, &uploader, err) || !upload_blobs(&uploader, &blobs, err) ||
         !upload_manifest(&uploader, name, image->manifest_type, image->manifest, &response, err))
         return false;
-    vec_each(attachment, attachments) {
-        if (attach(&uploader, image, attachment, err))
-            continue;
+    if (!attach(&uploader, image, attachments, err)) {
         if (err->kind == ERROR_INTERRUPTED)
             return false;
-        ui_warn(ctx->ui, "the image is there, but %s could not be attached to it: %s", attachment->file_name,
+        ui_warn(ctx->ui,
+                "the image is there, but its SBOM and report could not be attached: %s; --no-attach leaves "
+                "them out",
                 err->cause);
         error_clear(err);
     }

@@ -6,8 +6,8 @@
 
 /* A document about the image, which becomes one of its referrers. */
 struct attachment {
-    const char *file_name, *media_type;
-    struct bytes content;
+    struct blob blob; /* its name is a file name */
+    const char *media_type;
 };
 
 struct attachments {

@@ -255,7 +255,7 @@ def test_the_sbom_and_the_report_are_attached(cudabox, start, app, referrers):
 def test_a_refused_attachment_leaves_the_image(cudabox, start, app):
     registry = start()
     registry.fault("*/manifests/sha256:*", 400, times=None)
-    assert "report.json could not be attached" in cudabox("push", app, registry.reference()).stderr
+    assert "report could not be attached" in cudabox("push", app, registry.reference()).stderr
     assert ("app", "1") in registry.manifests
 
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "fetch/http.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -170,6 +171,10 @@ bool ssh_open(struct context *ctx, const struct ssh_destination *destination, st
         return err->kind == ERROR_NOT_FOUND && error_hint(err, "install OpenSSH's client");
     if (strstr(settings, "\nserveraliveinterval 0\n")) /* or a dead line would never be noticed */
         strv_add(arena, &ssh->options, "-oServerAliveInterval=15");
+    /* Through a jump host the limit would also count the time that the user takes to log in there. */
+    if (strstr(settings, "\nconnecttimeout none\n") && !strstr(settings, "\nproxyjump ") &&
+        !strstr(settings, "\nproxycommand "))
+        strv_add(arena, &ssh->options, arena_printf(arena, "-oConnectTimeout=%.0f", http_patience()));
     return share_connection(arena, ssh, settings, err) &&
            (ssh_run(ssh, arena, &(struct ssh_script){":"}, NULL, NULL, err) ||
             error_hint(err, "check that `ssh %s` works", ssh->host));

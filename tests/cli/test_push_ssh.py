@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import socket
 
 import pytest
 
@@ -53,6 +54,13 @@ def test_a_break_costs_little_and_never_leaves_half_an_image(cudabox, small, lar
     assert "Resuming" in cudabox("push", "out/app", "ssh://far-relayed/~/images").stderr
     assert far.relay.sent < SIZE
     assert image_in(cudabox, far.home / "images/oci") == image.id and not list(far.home.rglob("*.part"))
+
+
+def test_a_host_that_never_greets_is_given_up(cudabox, small, far):
+    small()
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        destination = f"ssh://far:{silent.getsockname()[1]}/images"
+        assert "timed out" in cudabox("push", "out/app", destination, status=1, env={"CUDABOX_TIMEOUT": "1"}).stderr
 
 
 def test_a_damaged_leftover_is_not_built_upon(cudabox, large, far):

@@ -67,7 +67,16 @@ static bool locate_in_registry(struct fetcher *fetcher, struct arena *arena, con
 {
     struct context *ctx = fetcher->ctx;
     struct reference reference;
-    if (!reference_parse(ctx->arena, source, &reference, err))
+    struct mirror mirror;
+    if (!mirror_find_chosen(fetcher->mirrors,
+                            arena_printf(ctx->arena, "registry:%s", source + strlen(REFERENCE_SCHEME)),
+                            &mirror, err))
+        return false;
+    if (mirror.address && !text_starts_with(mirror.address, REFERENCE_SCHEME))
+        return error_set(err, ERROR_USAGE,
+                         "in %s, write a registry's mirror as docker://HOST or docker://HOST/PREFIX",
+                         mirror.origin);
+    if (!reference_parse(ctx->arena, mirror.address ?: source, &reference, err))
         return false;
     pthread_mutex_lock(&fetcher->mutex);
     struct registry *registry = map_get(&fetcher->registries, source);

@@ -85,7 +85,7 @@ static const char *place_of(const char *source)
     const char *channel = text_after(source, "conda:");
     if (channel)
         return text_matches_any(channel, places) ? channel : NULL;
-    return find_known(source) ? NULL : text_after(source, "pypi:") ?: source;
+    return find_known(source) || text_starts_with(source, "registry:") ? NULL : text_after(source, "pypi:") ?: source;
 }
 
 static size_t depth_of(const char *url)
@@ -177,7 +177,8 @@ static bool check_config(const json_t *config, const char *path, struct error *e
         return error_set(err, ERROR_USAGE, "`%s` should hold {\"mirrors\": {SOURCE: ADDRESS, ...}}", path);
     json_object_foreach(table, key, value)
         if (!json_is_string(value) ||
-            !(find_known(key) || text_equal(key, "conda") || text_starts_with(key, "conda:"))) {
+            !(find_known(key) || text_equal(key, "conda") ||
+              text_matches_any(key, (const char *[]){"conda:*", "registry:*", NULL}))) {
             error_set(err, ERROR_USAGE, "`%s`: `%s` is not a source with an address", path, key);
             return error_hint(
                 err, "write, for example, \"conda:conda-forge\": \"https://mirror.example/conda-forge\"");

@@ -4,6 +4,7 @@
  *   nvidia-redist, nvidia-legacy
  *   conda:PLACE, pypi:PLACE, or PLACE alone: a scrubbed URL, or a path that is relative to the recipe
  *   docker://HOST/NAME, with the paths "manifests/TAG", "manifests/sha256:HEX" and "blobs/sha256:HEX"
+ *   registry:HOST/NAME, only to ask mirror_find_chosen for another docker://HOST/NAME to use instead
  *
  * A name's address comes from CUDABOX_MIRROR_*, cudabox's config file, the host's own package client or a
  * built-in public mirror, in that order. Any thread may call. */

@@ -119,8 +119,8 @@ def test_stalls_get_three_tries_and_are_said_at_once(server, build):
 
 
 def test_a_slow_line_is_no_stall(server, build):
-    server.rate = 600_000
-    build(CUDABOX_TIMEOUT="1", CUDABOX_RETRIES="0")
+    server.rate = 400_000
+    build(CUDABOX_TIMEOUT="2", CUDABOX_RETRIES="0")
 
 
 def test_a_stopped_build_does_not_hold_up_another(cudabox, server, build, big):

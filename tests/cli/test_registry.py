@@ -5,6 +5,7 @@ import random
 import shutil
 import time
 from contextlib import ExitStack
+from email.utils import formatdate
 
 import pytest
 
@@ -177,12 +178,12 @@ def test_plain_http_off_loopback_must_be_asked_for(cudabox, start, push, tmp_pat
     push(registry, env={"CUDABOX_PLAIN_HTTP": "login.test"})
 
 
-@pytest.mark.parametrize("mounts", [True, False, 400])
-def test_another_repositorys_layers_are_mounted_or_else_uploaded(start, push, mounts):
-    registry = start(auth="bearer", mounts=mounts)
+@pytest.mark.parametrize("habits", [{}, {"mounts": False}, {"mounts": 400}, {"first_scope_only": True}], ids=str)
+def test_another_repositorys_layers_are_mounted_or_else_uploaded(start, push, habits):
+    registry = start(auth="bearer", **habits)
     whole = push(registry)["sent"]
     second = push(registry, "other:1")["sent"]
-    assert second < 10_000 if mounts is True else second == whole
+    assert second == whole if habits else second < 10_000
     assert not registry.sessions
 
 
@@ -194,11 +195,17 @@ def test_uploads_are_retried(start, push):
         registry.fault("*/uploads/", kind)
     for kind in 503, 504, 522:
         registry.fault("*/blobs/sha256:*", kind)
-    registry.fault("*/manifests/*", 429)
-    began = time.monotonic()
     push(registry, env={"CUDABOX_RETRIES": "12"})
     assert all(fault["times"] == 0 for fault in registry.faults)
-    assert time.monotonic() - began >= 1  # as Retry-After asks
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_obeyed(start, push, as_date):
+    registry, began = start(), time.time()
+    registry.retry_after = formatdate(int(began) + 2, usegmt=True) if as_date else 1
+    registry.fault("*/manifests/*", 429)
+    push(registry)
+    assert time.time() - began >= 1
 
 
 @pytest.mark.parametrize("fault", [500, "hang"])
@@ -328,6 +335,20 @@ def test_a_manifest_must_have_the_digest_that_was_asked_for(start, pull):
     wanted, other = (registry.put_image("os", tag, {"a": tag})["digest"] for tag in "12")
     registry.manifests["os", wanted] = registry.manifests["os", other]
     assert "its SHA-256 is" in pull(registry.reference(f"os@{wanted}"), status=1)
+
+
+def test_a_mirror_stands_in_for_a_registry(cudabox, start, pull, tmp_path):
+    """The stand-in is the proxy too, so the other host's name is never looked up."""
+    registry = start()
+    image = registry.put_image("cached/lab/os", "1", {"a": "b"})
+    cudabox.env |= {"https_proxy": registry.url, "no_proxy": "127.0.0.1"}
+    name, variable = "docker://registry.test/lab/os:1", "CUDABOX_MIRROR_REGISTRY_REGISTRY_TEST"
+    assert "docker://HOST/PREFIX" in pull(name, env={variable: registry.url}, status=2)
+    assert pull(name, env={variable: registry.reference("cached")}) == image["digest"]
+    (tmp_path / "login/cudabox").mkdir()
+    mirrors = {"registry:registry.test": registry.reference("cached")}
+    (tmp_path / "login/cudabox/config.json").write_text(json.dumps({"mirrors": mirrors}))
+    assert pull(name) == image["digest"]
 
 
 def test_a_manifest_of_4_mb_is_read(start, pull):

@@ -100,6 +100,8 @@ class Server:
     """`rate` is bytes a second for all connections together, `password` is "user:password", and `tls` is what
     make_certificate gives."""
 
+    retry_after = 1
+
     def __init__(self, folder=None, rate=None, password=None, tls=None, ranges=True):
         self.folder, self.rate, self.password, self.ranges = folder and Path(folder), rate, password, ranges
         self.requests, self.faults = [], []
@@ -152,7 +154,7 @@ class Server:
         elif isinstance(fault, int) or "://" in str(fault):
             handler.body()
             if isinstance(fault, int):
-                handler.reply(fault, headers={"Retry-After": 1} if fault == 429 else None)
+                handler.reply(fault, headers={"Retry-After": self.retry_after} if fault == 429 else None)
             else:
                 handler.reply(307, headers={"Location": fault})
         else:

@@ -22,7 +22,9 @@ test-full:
 	@$(MAKE) -s -j $(CORES) all
 	$(PYTEST) tests/full
 
-test-gpu: $(BUILD)/cudabox
+test-gpu:
+	@scripts/install test
+	@$(MAKE) -s -j $(CORES) all
 	$(PYTEST) -rA tests/gpu
 
 -include $(UNIT_TESTS:=.d)

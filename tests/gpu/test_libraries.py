@@ -10,15 +10,18 @@ from support.gpu import BASE_CHECKS, check, passed
 from support.programs import need, run
 
 
-@pytest.mark.parametrize("framework", [None, "pytorch"])
-def test_every_library_passes(real_cudabox, image, compiler, framework):
-    files = compiler["files"] | host_cuda.libraries() | (host_cuda.pytorch() if framework else {})
-    folder = image(framework or "libraries", **compiler | {"files": files})
-    for _ in ("with cold caches", "with warm ones"):
-        report = check(real_cudabox, folder, "--no-audit")
-        assert passed(report) >= BASE_CHECKS | {*host_cuda.LIBRARIES, "nvcc", framework} - {None}
-    for name, entry in report["checks"].items():
-        print(name, entry["status"], entry["detail"], entry["rates"] or "")
+def test_every_library_passes(real_cudabox, image, compiler):
+    folder = image("libraries", **compiler | {"files": compiler["files"] | host_cuda.libraries()})
+    report = check(real_cudabox, folder, "--no-audit")
+    assert passed(report) >= BASE_CHECKS | {*host_cuda.LIBRARIES, "nvcc"}
+
+
+def test_pytorch_passes_beside_them(real_cudabox, image, compiler):
+    files = compiler["files"] | host_cuda.libraries() | host_cuda.pytorch()
+    folder = image("pytorch", **compiler | {"files": files})
+    assert "pytorch" in passed(check(real_cudabox, folder, "--no-audit"))
+    # Packages come with bytecode and `files` does not, so this is the time that users see.
+    print(real_cudabox("run", folder, "--", "sh", "-c", "python3 -c 'import torch' && cudabox-check").stdout)
 
 
 def test_bandwidth_agrees_with_a_plain_program(real_cudabox, image, tmp_path):

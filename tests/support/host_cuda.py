@@ -19,7 +19,7 @@ torch.cuda.is_available()
 site = pathlib.Path(torch.__file__).parents[1]
 files = [pathlib.Path(vars(module).get("__file__") or "") for module in list(sys.modules.values()) if module]
 tops = {"nvidia"} | {file.relative_to(site).parts[0] for file in files if file.is_relative_to(site)}
-print(json.dumps([str(site / top) for top in tops if (site / top).exists()]))
+print(json.dumps([str(path) for path in site.iterdir() if path.name.removesuffix(".libs") in tops]))
 """
 
 

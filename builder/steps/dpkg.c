@@ -124,15 +124,15 @@ static bool is_left_out(const char *path, const char *host_path)
 static bool gather(struct context *ctx, struct fetcher *fetcher, const struct packages *packages,
                    struct arena *arena, const char **folder, struct error *err)
 {
-    VEC(struct download) downloads = {0};
-    vec_each(package, packages)
-        vec_push(arena, &downloads, download_of_package(package, NULL));
-    if (!fetch_all(fetcher, downloads.items, downloads.len, NULL, err) ||
+    struct download *downloads = arena_array(arena, struct download, packages->len);
+    for (size_t i = 0; i < packages->len; i++)
+        downloads[i] = download_of_package(&packages->items[i], NULL);
+    if (!fetch_all(fetcher, downloads, packages->len, NULL, err) ||
         !cache_scratch(ctx->cache, arena, folder, err))
         return false;
     for (size_t i = 0; i < packages->len; i++) {
         const char *name = arena_printf(arena, "%s.deb", path_name(packages->items[i].name));
-        if (!file_link(downloads.items[i].file, path_join(arena, *folder, name), err))
+        if (!file_link(downloads[i].file, path_join(arena, *folder, name), err))
             return false;
     }
     return true;

@@ -191,7 +191,8 @@ static bool survey_folder(struct survey *survey, const struct change *folder, co
             !survey_folder(survey, &found, node_is(child, TAR_DIRECTORY) ? child : NULL, err))
             return false;
     }
-    find_deletions(survey, node, &present);
+    if (node)
+        find_deletions(survey, node, &present);
     return true;
 }
 

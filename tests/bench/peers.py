@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.lab import SMALL, Lab
 from bench.results import Usage
-from support.programs import conda_forge, need, need_root
+from support.programs import conda_forge, debian, need, need_root
 from support.tool import CUDABOX
 
 # One layer with no base or config, and both digests taken on the way: the fastest way known.
@@ -67,8 +67,8 @@ class Buildah:
     def __init__(self, lab: Lab) -> None:
         need_root()
         self.lab = lab
-        prefix = conda_forge("buildah")
-        settings = lab.write("containers.conf", f'[engine]\nhelper_binaries_dir = ["{prefix}/lib/podman"]\n')
+        prefix, helpers = conda_forge("buildah"), debian("netavark") / "usr/lib/podman"
+        settings = lab.write("containers.conf", f'[engine]\nhelper_binaries_dir = ["{helpers}"]\n')
         self.command = ["env", f"CONTAINERS_CONF={settings}", prefix / "bin/buildah", "--root", lab.folder / "store"]
         self.command += ["--runroot", lab.folder / "store/run", "--storage-driver", "overlay"]
         self.command += ["--storage-opt", "overlay.skip_mount_home=true"]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.results import Results, Usage
-from support.tool import CUDABOX
+from support.tool import CUDABOX, user_cache
 
 SMALL = {"toolkit": "12.9"}
 MANY_FILES = ["msgraph-beta-sdk", "msgraph-sdk", "oci", "ansible", "plotly==5.24.1", "mkdocs-material"]
@@ -37,11 +37,6 @@ def link(source: Path, path: Path) -> None:
         os.link(source, path)
     except OSError:
         shutil.copy2(source, path)
-
-
-def user_cache() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cudabox"
-    return Path(os.environ.get("CUDABOX_CACHE") or default)
 
 
 class Lab:

@@ -13,6 +13,7 @@ from support.tool import CUDABOX
 PACK_BY_HAND = """set -o pipefail; mkfifo tar blob; sha256sum() { openssl dgst -sha256; }
 sha256sum <tar & sha256sum <blob &
 tar -c -C prefix . | tee tar | zstd -3 -T0 | tee blob >layer.tar.zst && wait"""
+IN_A_CHROOT = ["--isolation=chroot", "--ulimit=nofile=1024:1024", "--ulimit=nproc=4096:4096"]
 
 
 def of_kind(packages: list[dict], kind: str) -> list[dict]:
@@ -69,7 +70,8 @@ class Buildah:
         self.lab = lab
         prefix, helpers = conda_forge("buildah"), debian("netavark") / "usr/lib/podman"
         settings = lab.write("containers.conf", f'[engine]\nhelper_binaries_dir = ["{helpers}"]\n')
-        self.command = ["env", f"CONTAINERS_CONF={settings}", prefix / "bin/buildah", "--root", lab.folder / "store"]
+        self.command = ["unshare", "--mount", "env", f"CONTAINERS_CONF={lab.folder / settings}"]
+        self.command += [prefix / "bin/buildah", "--root", lab.folder / "store"]
         self.command += ["--runroot", lab.folder / "store/run", "--storage-driver", "overlay"]
         self.command += ["--storage-opt", "overlay.skip_mount_home=true"]
         lab.once("base", self.make_base)
@@ -86,7 +88,7 @@ class Buildah:
 
     def start_over(self) -> None:
         self.clear()
-        self.lab.run(*self.command, "build", "--isolation", "chroot", "-t", "base", "base")
+        self.lab.run(*self.command, "build", *IN_A_CHROOT, "-t", "base", "base")
 
     def build(self, packages: list[dict], *options: str) -> Usage:
         script = f"{stock(self.lab, packages, '/stock')} /opt/conda"
@@ -96,7 +98,7 @@ class Buildah:
             mounts[conda_forge("uv")] = "/uv"
         self.lab.write("context/Containerfile", f"FROM localhost/base\nRUN {script} # {len(packages)} packages\n")
         volumes = [f"--volume={outside}:{inside}" for outside, inside in mounts.items()]
-        return self.lab.time_once(*self.command, "build", "--isolation", "chroot", *volumes, *options, "context")
+        return self.lab.time_once(*self.command, "build", *IN_A_CHROOT, *volumes, *options, "context")
 
     def push(self, *options: str, to: str = "oci:layout") -> Usage:
         return self.lab.time_once(*self.command, "push", *options, "app", to, output=to.split(":")[1])

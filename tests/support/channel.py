@@ -52,8 +52,8 @@ def paths_entry(path, file):
     return entry | ({"prefix_placeholder": PLACEHOLDER, "file_mode": file.prefix} if file.prefix else {})
 
 
-def package_bytes(stem, extension, index, files):
-    """`files` maps paths to text, bytes or a File. Those under info/ are metadata."""
+def package_bytes(stem, extension, index, files, pack=None):
+    """`files` maps paths to text, bytes or a File. Those under info/ are metadata. `pack` compresses the rest."""
     files = {path: file if isinstance(file, File) else File(file) for path, file in files.items()}
     payload = {path: file for path, file in files.items() if not path.startswith("info/")}
     paths = {"paths": [paths_entry(*item) for item in payload.items()], "paths_version": 1}
@@ -64,8 +64,8 @@ def package_bytes(stem, extension, index, files):
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
         archive.writestr(zipfile.ZipInfo("metadata.json"), '{"conda_pkg_format_version": 2}')
-        for part, members in (("pkg", payload), ("info", info)):
-            packed = zstandard.ZstdCompressor().compress(tar_bytes(members))
+        for part, members, compress in (("pkg", payload, pack), ("info", info, None)):
+            packed = (compress or zstandard.compress)(tar_bytes(members))
             archive.writestr(zipfile.ZipInfo(f"{part}-{stem}.tar.zst"), packed)
     return out.getvalue()
 
@@ -81,13 +81,13 @@ class Channel:
     def __str__(self):
         return str(self.folder)
 
-    def add(self, name, version="1.0", build="0", *, files=None, extension=".conda", **fields):
+    def add(self, name, version="1.0", build="0", *, files=None, extension=".conda", pack=None, **fields):
         """`fields` go into the record: depends, constrains, noarch, timestamp... Returns the package's path."""
         subdir = "noarch" if fields.get("noarch") else self.subdir
         index = {"name": name, "version": version, "build": build, "build_number": 0, "depends": []}
         index |= {"license": "MIT", "subdir": subdir, "timestamp": MTIME * 1000, **fields}
         stem = f"{name}-{version}-{build}"
-        data = package_bytes(stem, extension, index, {f"share/{name}": stem} if files is None else files)
+        data = package_bytes(stem, extension, index, {f"share/{name}": stem} if files is None else files, pack)
         path = self.folder / subdir / (stem + extension)
         path.write_bytes(data)
         digests = {"sha256": hashlib.sha256(data).hexdigest(), "md5": hashlib.md5(data).hexdigest()}

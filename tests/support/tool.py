@@ -9,6 +9,11 @@ PROJECT = Path(__file__).resolve().parents[2]
 CUDABOX = Path(os.environ.get("CUDABOX", PROJECT / "build/cudabox"))
 
 
+def user_cache():
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cudabox"
+    return Path(os.environ.get("CUDABOX_CACHE") or default)
+
+
 class Tool:
     def __init__(self, folder, cache=None):
         self.folder = Path(folder)

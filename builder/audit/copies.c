@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define COSTLY (50 * MIB)
+#define COSTLY 50000000
 
 static const char *use_of(const struct audit *audit, const struct object *copy)
 {
@@ -32,11 +32,10 @@ static uint64_t report_family(const struct audit *audit, struct check *check, co
         largest = MAX(largest, (*copy)->size);
         strv_add(arena, &places, arena_printf(arena, "%s (%s)", (*copy)->path, use_of(audit, *copy)));
     }
-    check_report(audit, check, total - largest > COSTLY ? SEVERITY_ADVICE : SEVERITY_NOTE, "copies", family,
-                 copies->items[0]->path,
+    check_report(audit, check, SEVERITY_NOTE, "copies", family, copies->items[0]->path,
                  arena_printf(arena, "%s is present %zu times, which costs %s: %s", family, copies->len,
                               text_size(arena, total - largest), strv_join(arena, &places, "; ")),
-                 "leave the toolkit's copy out of `components` or `cudnn`, unless other programs need it");
+                 NULL);
     return total - largest;
 }
 
@@ -65,9 +64,20 @@ void check_copies(const struct audit *audit, struct check *check)
     }
 
     uint64_t cost = 0;
+    struct strv names = {0};
     map_each(family, &families)
-        if (((const struct objects *)family->value)->len > 1)
+        if (((const struct objects *)family->value)->len > 1) {
             cost += report_family(audit, check, family->key, family->value);
+            strv_add(arena, &names, family->key);
+        }
+    if (cost > COSTLY)
+        check_report(
+            audit, check, SEVERITY_ADVICE, "copies", "cost", NULL,
+            arena_printf(arena, "second copies of %s cost %s", strv_join(arena, &names, ", "),
+                         text_size(arena, cost)),
+            audit->toolkit && version_field(audit->toolkit->version, 0) < 12
+                ? "with `toolkit_from` set to \"nvidia\", the toolkit has only the `components` that you name"
+                : "leave out of `components` and `cudnn` what only Python uses");
     if (!families.entries.len)
         check->skipped = "the image has no CUDA library";
     check->detail =

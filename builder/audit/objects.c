@@ -37,7 +37,7 @@ static const char *const optional_paths[] = {
 static const char *const inert_paths[] = {
     "*/stubs/*", "*/sysroot/*", "*/cuda*/compat/*", "*/cuda-compat/*", "*conda*/pkgs/*", "*mamba*/pkgs/*",
     "*forge*/pkgs/*", "*/.cache/*", "/usr/lib/debug/*", "*.debug",
-    "/usr/sbin/update-passwd" /* only for dpkg's scripts */, "/" IMAGE_SUITE, NULL};
+    "/usr/sbin/update-passwd" /* only for dpkg's scripts */, NULL};
 /* clang-format on */
 
 bool is_driver_library(const char *name)
@@ -122,7 +122,8 @@ static bool is_own(const struct audit *audit, const struct object *object)
 
 static enum role role_of(const struct audit *audit, const struct object *object)
 {
-    if (text_matches_any(object->path, inert_paths) || is_driver_library(object->name))
+    if (text_matches_any(object->path, inert_paths) || is_driver_library(object->name) ||
+        text_equal(object->path, "/" IMAGE_SUITE))
         return ROLE_INERT;
     if (text_matches_any(object->path, optional_paths))
         return ROLE_OPTIONAL;

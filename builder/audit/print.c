@@ -17,44 +17,51 @@ static bool has_severity(const json_t *finding, const char *severity)
     return text_equal(json_text(finding, "severity"), severity);
 }
 
+struct findings {
+    const json_t **items;
+    size_t len, cap;
+};
+
+static struct findings findings_with(struct arena *arena, const json_t *checks, const char *severity)
+{
+    struct findings found = {0};
+    for (size_t i = 0; i < json_array_size(checks); i++) {
+        const json_t *findings = json_object_get(json_array_get(checks, i), "findings");
+        for (size_t j = 0; j < json_array_size(findings); j++)
+            if (has_severity(json_array_get(findings, j), severity))
+                vec_push(arena, &found, json_array_get(findings, j));
+    }
+    return found;
+}
+
 bool audit_verdict(const json_t *checks, struct error *err)
 {
-    scoped_buf struct buf cause = {0};
-    const json_t *first = NULL;
-    size_t i, j, count = 0;
-    json_t *check, *finding;
-    json_array_foreach(checks, i, check)
-        json_array_foreach(json_object_get(check, "findings"), j, finding) {
-            if (!has_severity(finding, "error"))
-                continue;
-            first = first ?: finding;
-            if (++count <= MOST_ERRORS)
-                buf_printf(&cause, "%s%s", count > 1 ? "\n" : "", json_text(finding, "message"));
-        }
-    if (!first)
+    scoped_arena struct arena *arena = arena_new();
+    struct findings errors = findings_with(arena, checks, "error");
+    if (!errors.len)
         return true;
-    if (count > MOST_ERRORS)
-        buf_printf(&cause, "\nand %zu more", count - MOST_ERRORS);
-    error_record(err, ERROR_CHECK, "%s", cause.data);
-    return error_hint(err, "%s. To live with it, add \"%s\" to `accept`", json_text(first, "hint"),
-                      json_text(first, "id"));
+    struct strv lines = {0};
+    for (size_t i = 0; i < MIN(errors.len, MOST_ERRORS); i++)
+        strv_add(arena, &lines, json_text(errors.items[i], "message"));
+    if (errors.len > MOST_ERRORS)
+        strv_add(arena, &lines, arena_printf(arena, "and %zu more", errors.len - MOST_ERRORS));
+    error_record(err, ERROR_CHECK, "%s", strv_join(arena, &lines, "\n"));
+    return error_hint(err, "%s. To live with it, add \"%s\" to `accept`", json_text(errors.items[0], "hint"),
+                      json_text(errors.items[0], "id"));
 }
 
 struct strv audit_advice(struct arena *arena, const json_t *checks)
 {
+    struct findings advice = findings_with(arena, checks, "advice");
     struct strv lines = {0};
-    size_t i, j, count = 0;
-    json_t *check, *finding;
-    json_array_foreach(checks, i, check)
-        json_array_foreach(json_object_get(check, "findings"), j, finding)
-            if (has_severity(finding, "advice") && ++count <= MOST_NOTES)
-                strv_add(
-                    arena, &lines,
-                    arena_printf(arena, "%s; %s", json_text(finding, "message"), json_text(finding, "hint")));
-    if (count > MOST_NOTES)
-        strv_add(
-            arena, &lines,
-            arena_printf(arena, "and %zu more, which `cudabox check --static` lists", count - MOST_NOTES));
+    for (size_t i = 0; i < MIN(advice.len, MOST_NOTES); i++)
+        strv_add(arena, &lines,
+                 arena_printf(arena, "%s; %s", json_text(advice.items[i], "message"),
+                              json_text(advice.items[i], "hint")));
+    if (advice.len > MOST_NOTES)
+        strv_add(arena, &lines,
+                 arena_printf(arena, "and %zu more, which `cudabox check --static` lists",
+                              advice.len - MOST_NOTES));
     return lines;
 }
 

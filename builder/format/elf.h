@@ -11,7 +11,7 @@
 /* Takes the `size` bytes of a file once, in order, and keeps only its dynamic tables. Writing never fails. */
 struct writer *elf_scanner(uint64_t size);
 /* After the last byte. Empty if the file is no loadable object. */
-struct bytes elf_scanner_facts(struct writer *scanner, struct arena *arena);
+struct bytes elf_scanner_facts(struct writer *writer, struct arena *arena);
 
 enum elf_flag {
     ELF_PROGRAM = 1 << 0,            /* cannot be loaded as a library */

@@ -63,7 +63,7 @@ def architectures(file):
 
 @pytest.mark.parametrize("cuda", TORCH)
 def test_pips_torch_passes_and_its_architectures_are_those_of_cuobjdump(tool, tmp_path, cuda):
-    found = audit(tool, tool.recipe(TORCH[cuda], f"torch{cuda}"), "--gpu", "A100,H100")
+    found = audit(tool, tool.recipe(TORCH[cuda], f"torch{cuda}"), "--gpu", "A100")
     assert not found.ids("error")
     listed = {SITE_PACKAGES.sub("", file): {*item["native"], *item["ptx"]} for file, item in found.libraries.items()}
 
@@ -77,6 +77,10 @@ def test_pips_torch_passes_and_its_architectures_are_those_of_cuobjdump(tool, tm
                     file.unlink()
     assert len(expected) >= 6 and all(expected.values())
     assert {name: listed.get(name) for name in expected} == expected
+
+
+def test_torch_for_cuda_11_7_is_known_to_fail_on_an_h100(tool):
+    assert "no-device-code:libtorch_cuda.so" in audit(tool, tool.recipe(TORCH[11], "torch11"), "--gpu", "H100").ids("error")
 
 
 def test_missing_libraries_are_those_that_the_real_loader_misses(tool):

@@ -39,7 +39,8 @@ static void add_found(struct taking *self, enum package_kind kind, const char *n
 {
     json_keep(self->arena, details);
     if (is_plain(name) && is_plain(version))
-        add(self, (struct package){kind, .name = name, .version = version, .build = "", .details = details});
+        add(self, (struct package){kind, .name = name, .version = version, .build = "", .path = "",
+                                   .details = details});
 }
 
 static bool read_if_present(const struct taking *self, const char *path, struct bytes *out, struct error *err)

@@ -96,7 +96,7 @@ static void add_package(struct document *self, const struct package *package)
     json_t *entry = add_entry(self, id, package->name, package->version, NULL);
     json_object_set_new(entry, "licenseDeclared",
                         json_string(license_expression(arena, license, &self->licenses)));
-    if (package->path) {
+    if (*package->path) {
         json_object_set_new(entry, "packageFileName", json_string(package->path));
         json_object_set_new(
             entry, "checksums",

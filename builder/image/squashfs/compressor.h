@@ -13,4 +13,4 @@ struct compressor;
 /* It lasts as long as the arena. */
 struct compressor *compressor_new(struct arena *arena, enum codec codec);
 /* Gives `block` itself unless compressing makes it shorter. The result lasts until the next call. */
-struct bytes compressor_run(struct compressor *compressor, struct bytes block);
+struct bytes compressor_run(struct compressor *self, struct bytes block);

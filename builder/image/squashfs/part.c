@@ -59,7 +59,8 @@ static bool write_oldest(struct job *job, struct error *err)
     uint32_t size = slot->stored.len;
     vec_push(job->ctx->arena, &job->part->blocks, size == slot->len ? size | SQUASHFS_RAW_BLOCK : size);
     job->part->size += size;
-    ui_progress(job->ctx->ui, "Squashing", job->progress->done += slot->len, job->progress->total);
+    uint64_t done = atomic_fetch_add(&job->progress->done, slot->len) + slot->len;
+    ui_progress(job->ctx->ui, "Squashing", done, job->progress->total);
     return writer_write(job->file.writer, slot->stored.data, size, err);
 }
 
@@ -236,6 +237,7 @@ bool parts_make(struct context *ctx, const struct tree *tree, enum codec codec, 
         vec_push(arena, out, (struct part){placement});
 
     struct progress progress = {0};
+    uint64_t needed = 0;
     VEC(struct job *) jobs = {0};
     vec_each(part, out) {
         uint64_t size = count_links(arena, part);
@@ -247,8 +249,11 @@ bool parts_make(struct context *ctx, const struct tree *tree, enum codec codec, 
         if (load(job))
             continue;
         progress.total += size;
+        needed += part->placement->piece->blob_size;
         vec_push(arena, &jobs, job);
     }
+    if (!cache_check_space(ctx->cache, needed, err))
+        return false;
     vec_each(job, &jobs)
         pool_submit(ctx->pool, (*job)->part->placement->piece->unpacked_size, make_part, *job);
     return pool_wait(ctx->pool, err);

@@ -5,7 +5,7 @@ PYTEST = CUDABOX=$(abspath $(BUILD)/cudabox) CUDABOX_SUITE=$(abspath $(SUITE)) /
 $(BUILD)/tests/unit/%: $(BUILD)/tests/unit/%.o $(BUILD)/stage1/embedded.o $(BUILD)/libcudabox.a
 	$(LINK) -lcmocka
 
-.PHONY: test test-unit test-cli test-full test-gpu
+.PHONY: test test-unit test-cli test-threads test-full test-gpu
 test:
 	@scripts/install test
 	@$(MAKE) -s -j $(CORES) all $(UNIT_TESTS)
@@ -16,6 +16,12 @@ test-unit: $(UNIT_TESTS)
 
 test-cli: $(BUILD)/cudabox
 	$(PYTEST) -n $(CORES) tests/cli
+
+# The tests that put the threads to work and start no sandbox, which ThreadSanitizer's own thread would prevent.
+test-threads:
+	@$(MAKE) -s -j $(CORES) all $(UNIT_TESTS)
+	@$(MAKE) test-unit
+	$(PYTEST) -n $(CORES) tests/cli -m threads
 
 test-full:
 	@scripts/install test-full

@@ -18,6 +18,7 @@ def report(small, folder="out/app"):
 
 
 @pytest.mark.parametrize("extension", [".conda", ".tar.bz2"])
+@pytest.mark.threads
 def test_a_conda_package_is_installed_for_its_prefix(small, extension):
     files = {
         "bin/tool": File(f"#!{PLACEHOLDER}/bin/sh\n", 0o700, "text"),
@@ -85,6 +86,7 @@ def test_the_rootfs_is_the_layers_flattened(small, codec, name):
     assert not any(path.endswith("/tac") for path in rootfs.getnames())
 
 
+@pytest.mark.threads
 def test_the_digest_depends_on_nothing_but_the_inputs(small, cudabox, tmp_path):
     noise = random.Random(1).randbytes(9 << 20)
     small.channel.add("large", files={"lib/large.so": noise, **{f"share/{i}": str(i) for i in range(50)}})

@@ -72,6 +72,7 @@ def test_a_bundle_is_the_same_every_time_and_never_holds_itself(small, cudabox):
     assert "is not a bundle" in cudabox("bundle", recipe, "-o", recipe, status=2).stderr
 
 
+@pytest.mark.threads
 def test_upstream_deletes_one_file_and_alters_another(small, cudabox, elsewhere):
     deleted, altered = small.channel.add("deleted"), small.channel.add("altered")
     with Server(small.channel.folder) as server:

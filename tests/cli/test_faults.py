@@ -27,6 +27,7 @@ def test_a_damaged_blob_that_the_output_shares_is_made_again(trials):
     assert trials.start().wait() == 0 and trials.state() == trials.new
 
 
+@pytest.mark.threads
 def test_eight_builds_share_a_cache_with_a_prune(trials, cudabox):
     cudabox("cache", "prune", "--all")
     (trials.folder / "app.lock.json").unlink()

@@ -19,6 +19,7 @@ def test_an_untouched_image_is_identical(built, cudabox, target):
     assert cudabox("verify", target, "--offline").stdout == f"identical: {built.id}\n"
 
 
+@pytest.mark.threads
 def test_one_changed_byte_is_caught_when_the_digests_were_forged_too(built, cudabox):
     forged = member("opt/conda/share/data", b"light", mtime=MTIME, mode=0o644)
     same = member("opt/conda/share/other", b"kept", mtime=MTIME, mode=0o644)

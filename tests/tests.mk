@@ -26,7 +26,7 @@ test-threads:
 test-full:
 	@scripts/install test-full
 	@$(MAKE) -s -j $(CORES) all
-	$(PYTEST) tests/full
+	$(PYTEST) tests/full -m "$(MARKS)"
 
 test-gpu:
 	@scripts/install test

@@ -25,8 +25,8 @@ static bool run_apptainer(struct context *ctx, const struct launch *launch, int 
         return false;
 
     struct strv argv = {0};
-    strv_add(arena, &argv, "apptainer", "--silent", "exec", "--cleanenv", "--no-eval", "--no-mount",
-             "home,cwd", "--pwd", launch->folder, launch->with_gpus ? "--nv" : NULL);
+    strv_add(arena, &argv, "apptainer", "--silent", "exec", "--cleanenv", "--no-eval", "--no-mount", "cwd",
+             "--pwd", launch->folder, launch->with_gpus ? "--nv" : NULL);
     vec_each(mount, &launch->mounts)
         strv_add(arena, &argv, "--mount", mount_option(arena, mount));
     strv_add(arena, &argv, root);

@@ -9,8 +9,9 @@
 
 #include <fcntl.h>
 
-/* Where the sandbox sees the folder that takes the suite in and its report out. */
-#define EXCHANGE "/tmp/cudabox-check"
+/* Where the sandbox sees the folder that takes the suite in and its report out. Not below /tmp, which under
+ * Apptainer is the host's and takes no new mount point. */
+#define EXCHANGE "/mnt/cudabox-check"
 
 bool check_has_gpu(struct arena *arena)
 {

@@ -166,6 +166,11 @@ struct strv environment_list(struct arena *arena, const struct map *env)
     return list;
 }
 
+const char *launch_spare_home(const struct launch *launch)
+{
+    return map_get(&launch->image->env, "HOME") ? launch->home : "/tmp";
+}
+
 const char *launch_visible_devices(struct arena *arena, const struct launch *launch)
 {
     if (!launch->with_gpus)

@@ -46,6 +46,8 @@ bool launch_prepare(struct arena *arena, const struct image *image, const char *
 /* The image's variables with the launch's on top, and the same as "NAME=VALUE". */
 struct map launch_environment(struct arena *arena, const struct launch *launch);
 struct strv environment_list(struct arena *arena, const struct map *env);
+/* For engines that cannot make the user's home in the image: the image's own HOME, or else /tmp. */
+const char *launch_spare_home(const struct launch *launch);
 /* The GPUs as NVIDIA_VISIBLE_DEVICES names them: "void" for none. */
 const char *launch_visible_devices(struct arena *arena, const struct launch *launch);
 /* The value of the --mount that Docker, podman and Apptainer take. */

@@ -44,6 +44,8 @@ static const char *configuration(struct arena *arena, const struct launch *launc
 
     struct map env = sets_own_variables ? launch->env : launch_environment(arena, launch);
     struct strv variables = environment_list(arena, &env);
+    if (!map_get(&launch->env, "HOME"))
+        strv_add(arena, &variables, arena_printf(arena, "HOME=%s", launch_spare_home(launch)));
     buf_add_text(&script, "rc() {\n");
     vec_each(variable, &variables)
         buf_printf(&script, "command export %s\n", text_shell_quote(arena, *variable));

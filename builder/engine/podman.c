@@ -11,7 +11,7 @@
 
 static void add_environment(struct arena *arena, const struct launch *launch, struct strv *argv)
 {
-    strv_add(arena, argv, "--env", arena_printf(arena, "HOME=%s", launch->home));
+    strv_add(arena, argv, "--env", arena_printf(arena, "HOME=%s", launch_spare_home(launch)));
     if (!launch->with_gpus)
         strv_add(arena, argv, "--env", "NVIDIA_VISIBLE_DEVICES=void");
     map_each(variable, &launch->env) {

@@ -1,15 +1,13 @@
 """`cudabox run` under the builtin engine, as the user who runs the tests and as one with no privilege."""
 
-import gzip
-import hashlib
-import json
 import os
 import signal
 import subprocess
+from tarfile import SYMTYPE
 
 import pytest
 
-from support.channel import File, tar_bytes
+from support.layouts import Layout, member
 from support.stacked import Stacked
 from support.terminal import Terminal
 from support.tool import CUDABOX
@@ -130,44 +128,25 @@ def test_a_host_that_forbids_user_namespaces_is_explained(stranger, image):
     assert "forbids user namespaces" in run("probe").stdout
 
 
-def foreign_image(folder, base, files, **config):
-    """Someone else's: `base` with one more layer, in gzip, and a configuration of its own."""
-
-    def put(data, kind):
-        digest = hashlib.sha256(data).hexdigest()
-        (folder / "blobs/sha256" / digest).write_bytes(data)
-        return {"mediaType": f"application/vnd.oci.image.{kind}", "digest": f"sha256:{digest}", "size": len(data)}
-
-    stacked, tar = Stacked(base), tar_bytes(files)
-    diff_ids = json.loads(stacked.blob({"digest": stacked.id}).read_text())["rootfs"]["diff_ids"]
-    rootfs = {"type": "layers", "diff_ids": [*diff_ids, f"sha256:{hashlib.sha256(tar).hexdigest()}"]}
-    document = {"architecture": config.pop("arch", "amd64"), "os": "linux", "config": config, "rootfs": rootfs}
-    manifest = {
-        "schemaVersion": 2,
-        "config": put(json.dumps(document).encode(), "config.v1+json"),
-        "layers": [*stacked.layers, put(gzip.compress(tar), "layer.v1.tar+gzip")],
-    }
-    index = {"schemaVersion": 2, "manifests": [put(json.dumps(manifest).encode(), "manifest.v1+json")]}
-    (folder / "index.json").write_text(json.dumps(index))
-    return f"oci:{folder}"
+def test_a_foreign_image_runs_its_own_command_in_its_own_folder(user, image):
+    removed = "usr/bin/.wh.tac", ".wh.tmp", "etc/.wh.passwd"
+    layout = Layout(image / "oci").add_layer(member("app/hello", b"there\n"), *map(member, removed))
+    script = "cat hello; ! test -e /bin/tac && touch /tmp/a"
+    layout.config["config"] = {"Entrypoint": ["sh", "-c"], "Cmd": [script], "WorkingDir": "/app"}
+    assert user("run", layout.save()).stdout == "there\n"
 
 
-def test_a_foreign_image_runs_its_own_command_in_its_own_folder(user, image, runnable):
-    files = {"app/hello": File("there\n"), "usr/bin/.wh.tac": File(), ".wh.tmp": File(), "etc/.wh.passwd": File()}
-    config = {"Entrypoint": ["sh", "-c"], "Cmd": ["cat hello; ! test -e /bin/tac && touch /tmp/a"], "WorkingDir": "/app"}
-    assert user("run", foreign_image(image / "oci", runnable, files, **config)).stdout == "there\n"
-
-
-def test_links_in_a_foreign_image_lead_no_mount_out_of_it(user, image, runnable):
+def test_links_in_a_foreign_image_lead_no_mount_out_of_it(user, image):
     outside = user.home / "outside"
     outside.mkdir()
     user.give(outside)
-    files = {"data": File(link=str(outside)), "etc/resolv.conf": File(link=f"../../../..{outside}/resolv.conf")}
-    target = foreign_image(image / "oci", runnable, files)
-    assert sh(user, target, "touch /data/here/made && ls", "--mount", ".:/data/here") == "made\n"
+    links = {"data": str(outside), "etc/resolv.conf": f"../../../..{outside}/resolv.conf"}
+    layout = Layout(image / "oci").add_layer(*(member(name, type=SYMTYPE, linkname=to) for name, to in links.items()))
+    assert sh(user, layout.save(), "touch /data/here/made && ls", "--mount", ".:/data/here") == "made\n"
     assert not list(outside.iterdir())
 
 
-def test_an_image_for_another_processor_is_refused(stranger, image, runnable):
-    target = foreign_image(image / "oci", runnable, {"a": File()}, arch="arm64")
-    assert "the image is for arm64, and this host is amd64" in stranger("run", target, "--", "true", status=1).stderr
+def test_an_image_for_another_processor_is_refused(stranger, image):
+    layout = Layout(image / "oci")
+    layout.config["architecture"] = "arm64"
+    assert "the image is for arm64, and this host is amd64" in stranger("run", layout.save(), status=1).stderr

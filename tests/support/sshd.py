@@ -9,6 +9,7 @@ and can break the line.
 """
 
 import os
+import pwd
 import shutil
 import socket
 import subprocess
@@ -80,11 +81,12 @@ class Relay:
 
 
 class Sshd:
-    """`settings` are more lines for sshd_config. Sessions have `home` as their HOME and first folder."""
+    """`settings` are more lines for sshd_config. Sessions have `home` as their HOME and first folder.
+    With `uid`, which needs root, they are another user's, whose account only this sshd sees."""
 
     host = "far"
 
-    def __init__(self, folder, settings="", shell="/bin/sh", remote_env=None):
+    def __init__(self, folder, settings="", shell="/bin/sh", remote_env=None, uid=None):
         if not SSHD.exists():  # `make test` does not install it, since that would start a service
             pytest.skip("needs openssh-server")
         self.folder, self.port = Path(folder), free_port()
@@ -100,12 +102,18 @@ class Sshd:
         )
         if os.geteuid() == 0:
             Path("/run/sshd").mkdir(exist_ok=True)
-        self.process = subprocess.Popen(
-            [SSHD, "-D", "-f", self.folder / "sshd_config", "-E", self.folder / "log"]
-        )
+        self.user = "guest" if uid else pwd.getpwuid(os.geteuid()).pw_name
+        sshd = [SSHD, "-D", "-f", self.folder / "sshd_config", "-E", self.folder / "log"]
+        self.process = subprocess.Popen([*(self.with_account(uid) if uid else []), *sshd])
         wait_for_port(self.port, self.process)
         self.relay = Relay(self.port)
         self.env = self.configure_client()
+
+    def with_account(self, uid):
+        os.chown(self.home, uid, uid)
+        accounts = self.folder / "passwd"
+        accounts.write_text(f"{Path('/etc/passwd').read_text()}{self.user}:*:{uid}:{uid}::{self.home}:/bin/sh\n")
+        return ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/passwd && exec "$@"', accounts]
 
     def configure_client(self):
         (self.folder / "known_hosts").write_text("far " + (self.folder / "host_key.pub").read_text())
@@ -113,7 +121,7 @@ class Sshd:
             f"Host far-via-jump\n ProxyJump far\nHost far-relayed\n Port {self.relay.port}\n"
             f"Host *\n HostName 127.0.0.1\n Port {self.port}\n HostKeyAlias far\n BatchMode yes\n IdentitiesOnly yes\n"
             f" IdentityFile {self.folder}/user_key\n UserKnownHostsFile {self.folder}/known_hosts\n"
-            " KexAlgorithms curve25519-sha256\n"
+            f" User {self.user}\n KexAlgorithms curve25519-sha256\n"
         )
         ssh = self.folder / "bin/ssh"
         ssh.parent.mkdir()

@@ -154,7 +154,7 @@ static bool lay_cudabox(struct assembly *self, struct error *err)
     startup_write(self->image, self->stack.tree, &draft);
     return loader_write_cache(self->stack.tree, &lock->target, &draft, err) &&
            add_draft(self, &draft, "cudabox", err) &&
-           stack_seal(&self->stack, "cudabox " CUDABOX_VERSION, err);
+           stack_seal(&self->stack, IMAGE_OWN_LAYER CUDABOX_VERSION, err);
 }
 
 static void collect_notes(const struct assembly *self)

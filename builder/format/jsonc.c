@@ -121,13 +121,15 @@ static void append(struct editor *self, struct span container, size_t last_end, 
     }
     copy_until(self, place);
 
-    /* Written whole, less the brackets. */
+    /* Written whole, less the brackets and the closing one's line. */
     scoped_buf struct buf whole = {0};
     struct editor aside = *self;
     aside.out = &whole;
     write_value(&aside, additions, depth);
-    buf_add(self->out, whole.data + 1, whole.len - 2);
-    self->copied = close;
+    size_t last_line = strlen(self->newline) + depth * strlen(self->indent) + 1;
+    buf_add(self->out, whole.data + 1, whole.len - 1 - last_line);
+    if (!memchr(self->text + place, '\n', close - place))
+        start_line(self, depth);
 }
 
 static const char *identity(const json_t *item)

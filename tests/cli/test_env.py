@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.channel import PLACEHOLDER, File
+from support.nvidia import Site
 from support.programs import run
 from support.shells import DUMP, SHELLS, in_shell, variables
 
@@ -114,6 +115,14 @@ def test_nothing_of_the_users_is_replaced(host):
     assert host.tool("env", "app.json", "--", "nvcc").stdout == "13.0\n"
     assert "neither empty" in host.tool("env", "app.json", "-o", "project", "--force", status=2).stderr
     assert "works only in" in host.tool("env", folder.rename(host.folder / "moved"), status=1).stderr
+
+
+def test_nvidias_own_archives_give_the_same_layout(host):
+    Site(host.folder / "site").publish("cuda", "12.4.1", {"cuda_cudart": {"lib/libcudart.so.12": "NVIDIA's"}})
+    host.tool.env["CUDABOX_MIRROR_NVIDIA_REDIST"] = str(host.folder / "site")
+    made = host.tool.json("env", host.recipe(toolkit="12.4", toolkit_from="nvidia"))["variables"]
+    assert made["LD_LIBRARY_PATH"] == made["CUDA_HOME"] + "/lib64"
+    assert Path(made["LD_LIBRARY_PATH"], "libcudart.so.12").read_text() == "NVIDIA's"
 
 
 def test_several_may_make_one_environment_at_once(host):

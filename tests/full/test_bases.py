@@ -1,9 +1,7 @@
 """Full bases, made of Debian's real packages."""
 
 import json
-import os
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -11,8 +9,8 @@ from support.archive import Archive
 from support.channel import Channel, File
 from support.cmake import write_projects
 from support.small import SmallBuilds
+from support.tool import user_cache
 
-CACHE = Path(os.environ.get("CUDABOX_CACHE") or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "cudabox"))
 
 
 @pytest.fixture
@@ -25,7 +23,7 @@ def downloaded_debs(folder):
     """The locked Debian packages of app.json, each with its file in the cache."""
     packages = json.loads((folder / "app.lock.json").read_text())["packages"]
     debs = [package for package in packages if package["source"].startswith("debian")]
-    return [(package, CACHE / "downloads/sha256" / package["sha256"]) for package in debs]
+    return [(package, user_cache() / "downloads/sha256" / package["sha256"]) for package in debs]
 
 
 def shell(tool, script, target="out/app"):
@@ -34,6 +32,7 @@ def shell(tool, script, target="out/app"):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_a_user_without_root_builds_the_same_working_image(build, stranger):
     image = build(apt=["git", "ffmpeg", "openssh-server"])
     mirror = build.folder / "mirror"
@@ -90,7 +89,7 @@ def test_an_arm_image_builds_here_unless_something_must_run(build):
 
 @pytest.mark.parametrize(
     "keys",
-    [{"conda": ["cmake"]}, {"apt": ["cmake"]}, {"base": "debian:13", "apt": ["cmake", "g++"]}],
+    [{"conda": ["cmake"]}, pytest.param({"apt": ["cmake"]}, marks=pytest.mark.slow), {"base": "debian:13", "apt": ["cmake", "g++"]}],
     ids=["conda's compiler", "Debian's compiler", "glibc 2.41"],
 )
 def test_cmake_finds_cuda_in_all_four_ways(real_cudabox, tmp_path, keys):

@@ -42,6 +42,7 @@ def test_on_this_host(project):
     build_run_and_debug(project)
 
 
+@pytest.mark.slow
 def test_on_a_server(project, tmp_path):
     with Sshd(tmp_path / "sshd") as far:
         project.env |= far.env

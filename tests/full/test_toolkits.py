@@ -37,11 +37,12 @@ def test_cmake_finds_each_toolkit_in_all_four_ways(host, tmp_path, version):
 
 
 def test_python_and_its_scripts_work_from_the_folder(host):
-    recipe = host.recipe({"toolkit": "12.9", "conda": ["python=3.11", "pip"]}, "python")
+    recipe = host.recipe({"toolkit": "12.9", "conda": ["python=3.11", "pip"], "pip": ["tabulate"]}, "python")
     prefix = Path(host.json("env", recipe)["folder"], "opt/conda")
     code = "import ssl, sysconfig; print(sysconfig.get_config_var('LIBDIR'), ssl.get_default_verify_paths().openssl_cafile)"
     assert run(prefix / "bin/python", "-c", code).split() == [f"{prefix}/lib", f"{prefix}/ssl/cert.pem"]
     assert str(prefix) in run(prefix / "bin/pip", "--version")
+    assert run(prefix / "bin/tabulate", "-f", "tsv", input="a b") == "a\tb\n"
 
 
 def lmod():

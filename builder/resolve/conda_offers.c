@@ -42,7 +42,19 @@ static bool any(const struct conda_builds *builds, bool (*test)(const struct con
     return false;
 }
 
-/* Priority is strict, except that a channel with only CPU builds yields to one with CUDA builds. */
+/* Environment files are written for conda's flexible priority, so a pin may be met only by a later channel.
+ */
+static const struct conda_builds *first_that_meets(const struct conda_channels *channels, const char *name,
+                                                   const struct matchspec *request)
+{
+    for (size_t i = 0; request && i < channels->ranked; i++)
+        vec_each(build, conda_channels_find(channels, i, name))
+            if (conda_build_matches(*build, request))
+                return conda_channels_find(channels, i, name);
+    return conda_channels_first(channels, name);
+}
+
+/* Priority is otherwise strict, except that a channel with only CPU builds yields to one with CUDA builds. */
 static const struct conda_builds *choose_channel(const struct conda_offers *offers, const char *name,
                                                  const struct matchspec *request)
 {
@@ -51,12 +63,12 @@ static const struct conda_builds *choose_channel(const struct conda_offers *offe
         if (text_equal(channels->sources.items[i], conda_source(offers->arena, request->channel)))
             return conda_channels_find(channels, i, name);
 
-    const struct conda_builds *first = conda_channels_first(channels, name);
+    const struct conda_builds *first = first_that_meets(channels, name, request);
     if (channels->ranked == 1 || !offers->query->cuda || offers->asks_for_cpu ||
         !(request ? !request->build : any(first, says_cpu, NULL)))
         return first;
     for (size_t i = 0; i < channels->ranked; i++)
-        if (any(conda_channels_find(channels, i, name), is_cuda, NULL))
+        if (any(conda_channels_find(channels, i, name), is_cuda, request))
             return conda_channels_find(channels, i, name);
     return first;
 }

@@ -58,7 +58,8 @@ static const char *toolkit_path(struct arena *arena, enum container container, c
                : text_equal(path, "EULA.txt")    ? path
                                                  : NULL;
     }
-    path = text_after(path, "usr/local/") ?: path;
+    if (text_starts_with(path, "usr/local/"))
+        path += strlen("usr/local/");
     bool has_no_folder = matches(path, "bin/*", "include/*", "lib/*", "lib64/*", "nvvm/*", "targets/*",
                                  "extras/*", "share/*", "compute-sanitizer/*", "nsight-*/*");
     return has_no_folder ? flatten(arena, path) : leave_component(arena, path);

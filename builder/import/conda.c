@@ -81,7 +81,9 @@ static bool read_pip_list(struct import *import, const struct source_file *file,
         struct requirement_lines lines =
             requirements_split(import->arena, json_is_null(item) ? "" : json_string_value(item));
         vec_each(line, &lines) {
-            place = strstr(place, line->text) ?: place;
+            const char *found = strstr(place, line->text);
+            if (found)
+                place = found;
             if (!import_requirement(import, file, (size_t)(place - file->text), line->text, err))
                 return false;
         }

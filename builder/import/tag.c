@@ -64,7 +64,7 @@ bool import_tag(struct import *import, const char *reference, struct error *err)
                     import->toolkit);
     import_leave_out(import, "the forward-compatibility driver of NVIDIA's images: for an older driver, "
                              "lower `driver` and add \"compat\": true");
-    if (strchr(tag, '@'))
+    if (strchr(reference, '@'))
         import_leave_out(import, "the image's digest: the lock pins each package instead");
     return true;
 }

@@ -66,8 +66,7 @@ static struct base_release decode_base(const json_t *row)
 
 const struct catalog *catalog_load(struct arena *arena)
 {
-    const json_t *gpus = embedded_json(arena, "gpus.json"),
-                 *toolkits = embedded_json(arena, "toolkits.json");
+    const json_t *gpus = embedded_json(arena, "gpus.json"), *toolkits = embedded_json(arena, "toolkits.json");
     const json_t *cudnn = embedded_json(arena, "cudnn.json"), *bases = embedded_json(arena, "bases.json");
     struct catalog *catalog = arena_make(arena, struct catalog);
     catalog->arena = arena;

@@ -23,6 +23,12 @@ static bool says_cpu(const struct conda_build *build)
 
 static bool is_cuda(const struct conda_build *build)
 {
+    /* In NVIDIA's own channel, only their names tell. */
+    static const char *const toolkit[] = {"cuda",     "cuda-*",     "cudatoolkit",  "cudnn",      "nccl",
+                                          "nsight-*", "libcublas*", "libcuf*",      "libcurand*", "libcus*",
+                                          "libnpp*",  "libnvj*",    "libnvfatbin*", NULL};
+    if (strchr("cln", *build->record.name) && text_matches_any(build->record.name, toolkit))
+        return true;
     return !says_cpu(build) && (strstr(build->record.build, "cuda") || mentions_cuda(&build->record.depends));
 }
 

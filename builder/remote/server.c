@@ -137,7 +137,13 @@ static bool reach_agent(struct server *server, struct error *err)
     if (err->kind != ERROR_NETWORK || hang_up(server) != STATUS_NO_AGENT)
         return false;
     error_clear(err);
-    return install_agent(server, agent, err) && start_agent(server, err);
+    if (!install_agent(server, agent, err))
+        return false;
+    if (start_agent(server, err) || err->kind != ERROR_NETWORK)
+        return !err->kind;
+    error_set(err, ERROR_HOST, "the agent was sent, but does not start");
+    return error_hint(err, "if programs may not run from your home there, name another folder with "
+                           "`--on ssh://HOST/DIR`");
 }
 
 /* Quotes group words, and nothing is expanded. */

@@ -20,6 +20,11 @@ def mirrors():
         return {mirror["source"]: mirror["address"] for mirror in Tool(folder).json("probe")["mirrors"]}
 
 
+def mirror_variables(addresses):
+    names = {"conda:conda-forge": "CONDA_FORGE", "debian": "DEBIAN", "debian-security": "DEBIAN_SECURITY", "pypi": "PYPI"}
+    return [f"CUDABOX_MIRROR_{name}={addresses[source]}" for source, name in names.items()]
+
+
 class FreshDebian(ExitStack):
     """It has this host's name servers and local certificate authorities, and knows its mirrors by their variables."""
 
@@ -39,8 +44,7 @@ class FreshDebian(ExitStack):
             shutil.copy(Path("/", name), self.root / name)
         authorities = "usr/local/share/ca-certificates"
         shutil.copytree(Path("/", authorities), self.root / authorities)
-        names = {"conda:conda-forge": "CONDA_FORGE", "debian": "DEBIAN", "debian-security": "DEBIAN_SECURITY", "pypi": "PYPI"}
-        self.env = [f"CUDABOX_MIRROR_{name}={addresses[source]}" for source, name in names.items()]
+        self.env = mirror_variables(addresses)
 
     def __call__(self, script, user="root", **options):
         home = "/root" if user == "root" else f"/home/{user}"

@@ -288,7 +288,8 @@ static void exclude_others(struct graph *graph, const struct conda_wants *wants)
 static bool choose(struct arena *arena, const struct conda_query *query, bool prunes,
                    struct candidates *chosen, struct error *err)
 {
-    struct graph graph = {arena, query, prunes, .problem = {.expand = expand, .rank = rank}};
+    struct graph graph = {arena, query, prunes,
+                          .problem = {.expand = expand, .rank = rank, .needs_no_explanation = prunes}};
     graph.problem.state = &graph;
     if (!conda_offers_open(arena, query, &graph.offers, err))
         return false;

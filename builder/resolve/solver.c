@@ -123,13 +123,39 @@ static void set_versions(struct search *search, struct family *family)
             numbered(search->pool, "", (*member)->pinned ? best : best - 1 - (*member)->rank);
 }
 
+static bool is_possible(const struct candidate *candidate)
+{
+    return candidate->id && !candidate->is_impossible;
+}
+
+static bool can_be_met(const struct requirement *requirement)
+{
+    vec_each(match, &requirement->matches)
+        if (is_possible(*match))
+            return true;
+    return false;
+}
+
+/* libsolv makes a rule for every two candidates of one name, even of those that it will rule out at once. */
+static void rule_out_impossible(const struct search *search)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        vec_each(requirement, &search->requirements)
+            (*requirement)->is_impossible = (*requirement)->is_impossible || !can_be_met(*requirement);
+        vec_each(candidate, &search->reached)
+            for (size_t i = 0; i < (*candidate)->needs.len && !(*candidate)->is_impossible; i++)
+                changed |= (*candidate)->is_impossible = (*candidate)->needs.items[i]->is_impossible;
+    }
+}
+
 /* Those of the candidates that were reached, as a list in the pool. */
 static Id pool_list(Pool *pool, const struct candidates *candidates, bool without_pins)
 {
     Queue ids;
     queue_init(&ids);
     vec_each(candidate, candidates)
-        if ((*candidate)->id && !(without_pins && (*candidate)->pinned))
+        if (is_possible(*candidate) && !(without_pins && (*candidate)->pinned))
             queue_push(&ids, (*candidate)->id);
     Id list = pool_queuetowhatprovides(pool, &ids);
     queue_free(&ids);
@@ -161,6 +187,8 @@ static bool load(struct search *search, struct error *err)
     for (size_t i = 0; i < search->reached.len; i++)
         if (!interrupt_check(err) || !add_rules(search, search->reached.items[i], err))
             return false;
+    if (search->problem->needs_no_explanation)
+        rule_out_impossible(search);
     vec_each(candidate, &search->reached)
         add_conflicts(search, *candidate);
     map_each(entry, &search->families)

@@ -22,7 +22,8 @@ struct requirement {
     const char *absence;  /* replaces "which nothing provides" when `matches` is empty */
     /* Where they have several names, the first one's is preferred, and then the names first met. */
     struct candidates matches;
-    int id; /* the solver's; start at 0 */
+    int id;             /* the solver's; start at 0 */
+    bool is_impossible; /* likewise */
 };
 
 struct candidate {
@@ -34,7 +35,7 @@ struct candidate {
     struct requirements needs;     /* of each, one match must be chosen too */
     struct requirements conflicts; /* no match may be chosen too, the candidate itself aside */
     int id;                        /* the solver's; start at 0 */
-    bool expanded;                 /* likewise */
+    bool expanded, is_impossible;  /* likewise */
 };
 
 struct problem {
@@ -46,9 +47,10 @@ struct problem {
      * NULL if ranks are set beforehand. */
     void (*rank)(void *state, struct candidates *family);
     void *state;
+    bool needs_no_explanation; /* which is quicker, but leaves a conflict with no useful text */
 };
 
 /* A conflict is an ERROR_RECIPE that explains it, a line for each step. The same candidates and requirements
- * may be used again in another problem. */
+ * may be used again in another problem, unless this one needs no explanation. */
 bool solver_choose(struct arena *arena, const struct problem *problem, struct candidates *chosen,
                    struct error *err);

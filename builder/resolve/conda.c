@@ -203,6 +203,8 @@ static bool solve(const struct conda_image *image, const struct conda_query *que
     }
     if (explain && err->kind == ERROR_RECIPE) {
         conda_explain(query, err);
+        if (strstr(err->cause, "CPU-only"))
+            error_record_hint(err, "if a CPU build will do, ask for it in `conda` as NAME=*=*cpu*");
         hint_at_typo(image, err);
     }
     return false;

@@ -105,6 +105,15 @@ static bool cuda_is_optional(const struct conda_builds *builds)
     return cuda_is_penalized;
 }
 
+static const struct conda_version *newest_cuda(const struct conda_builds *builds)
+{
+    const struct conda_version *newest = NULL;
+    vec_each(build, builds)
+        if (is_cuda(*build) && (!newest || conda_version_compare((*build)->version, newest) > 0))
+            newest = (*build)->version;
+    return newest;
+}
+
 struct conda_offer *conda_offers_find(struct conda_offers *offers, const char *name)
 {
     struct conda_offer *offer = map_get(&offers->by_name, name);
@@ -125,8 +134,8 @@ struct conda_offer *conda_offers_find(struct conda_offers *offers, const char *n
         vec_sort(&builds, conda_build_order);
         offer->builds = builds;
     }
-    offer->has_cuda = offers->query->cuda && any(&offer->builds, is_cuda, NULL);
-    offer->cuda_is_optional = offer->has_cuda && cuda_is_optional(&offer->builds) &&
+    offer->newest_cuda = offers->query->cuda ? newest_cuda(&offer->builds) : NULL;
+    offer->cuda_is_optional = offer->newest_cuda && cuda_is_optional(&offer->builds) &&
                               !(request && any(&offer->builds, is_cuda, request));
     return offer;
 }
@@ -139,7 +148,7 @@ static void allow_cpu(struct conda_offers *offers, const struct matchspec *first
     for (size_t i = 0; i < pending.len; i++) {
         const struct matchspec spec = pending.items[i];
         struct conda_offer *offer = conda_offers_find(offers, spec.name);
-        if (offer->cpu == CPU_ALLOWED || (i && !offer->has_cuda) || any(&offer->builds, is_cuda, &spec))
+        if (offer->cpu == CPU_ALLOWED || (i && !offer->newest_cuda) || any(&offer->builds, is_cuda, &spec))
             continue;
         offer->cpu = CPU_ALLOWED;
         vec_each(build, &offer->builds) {
@@ -159,8 +168,8 @@ static void allow_cpu(struct conda_offers *offers, const struct matchspec *first
 // NOLINTNEXTLINE(misc-no-recursion)
 static bool cpu_is_allowed(struct conda_offers *offers, struct conda_offer *offer, unsigned depth)
 {
-    if (offer->cpu != CPU_UNDECIDED || !offer->has_cuda || !offers->asks_for_cpu || depth > 8)
-        return offer->has_cuda && offer->cpu == CPU_ALLOWED;
+    if (offer->cpu != CPU_UNDECIDED || !offer->newest_cuda || !offers->asks_for_cpu || depth > 8)
+        return offer->newest_cuda && offer->cpu == CPU_ALLOWED;
     offer->cpu = CPU_REFUSED;
     const struct conda_build *const *best = offer->builds.items;
     while (!is_cuda(*best))
@@ -175,10 +184,12 @@ static bool cpu_is_allowed(struct conda_offers *offers, struct conda_offer *offe
 bool conda_offers_refuse(struct conda_offers *offers, struct conda_offer *offer,
                          const struct conda_build *build)
 {
-    if (!offer->has_cuda || offer->cuda_is_optional || is_cuda(build))
+    if (!offer->newest_cuda || offer->cuda_is_optional || is_cuda(build))
         return false;
-    /* A build that only constrains CUDA, as ucx does, uses it where it finds it. */
-    bool is_cpu_only = says_cpu(build) || (offer->is_requested && !mentions_cuda(&build->record.constrains));
+    /* A build that only constrains CUDA, as ucx does, uses it where it finds it. One that is newer than every
+     * CUDA build has left that to its dependencies, as pyarrow has. */
+    bool is_cpu_only = says_cpu(build) || (offer->is_requested && !mentions_cuda(&build->record.constrains) &&
+                                           conda_version_compare(build->version, offer->newest_cuda) <= 0);
     return is_cpu_only && !cpu_is_allowed(offers, offer, 0);
 }
 

@@ -105,11 +105,8 @@ static bool hint_at_toolkits(const struct resolution *resolution, struct error *
             try_conda(resolution, &choices.items[0], false, NULL, &refusal))
             strv_add(arena, &working, release->version);
     }
-    if (working.len && err->hint)
-        return error_hint(err, "%s; toolkit %s would do", err->hint, strv_join(arena, &working, ", "));
-    if (working.len)
-        return error_hint(err, "these packages can be had with toolkit %s", strv_join(arena, &working, ", "));
-    return false;
+    return working.len && error_hint(err, "%s%sthese packages can be had with toolkit %s", err->hint ?: "",
+                                     err->hint ? "; or " : "", strv_join(arena, &working, ", "));
 }
 
 /* The earlier lock's toolkit is a pin like any other, unless the recipe now names another driver. */

@@ -116,6 +116,14 @@ def test_pytorch_is_a_cuda_build_or_is_refused(lock, channel):
     assert lock.afresh(conda=["pytorch=*=cpu*"])["pytorch"] == "2.9"
 
 
+def test_a_package_that_has_left_cuda_to_its_dependencies_is_no_cpu_build(lock, channel):
+    channel.add("pyarrow", "11", "0_cuda", depends=["__cuda"])
+    channel.add("pyarrow", "11", "1", build_number=1)
+    assert (lock(conda=["pyarrow"])["pyarrow"], lock["pyarrow"]["build"]) == ("11", "0_cuda")
+    channel.add("pyarrow", "20")
+    assert lock("--update", conda=["pyarrow"])["pyarrow"] == "20"
+
+
 def test_a_channel_with_only_cpu_builds_yields(lock, channel):
     later = Channel(channel.folder.with_name("later"))
     add_pytorch(channel, "1.9")

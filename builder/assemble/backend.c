@@ -73,6 +73,9 @@ static struct sha256 key_of(struct arena *arena, const struct backend_job *job)
     pack_text(&inputs, lock_format(arena, job->order->lock));
     vec_each(piece, &job->folder)
         piece_describe(*piece, &inputs);
+    map_each(other, job->built)
+        if (other->value)
+            piece_describe(other->value, &inputs);
     map_each(variable, &job->env) {
         pack_text(&inputs, variable->key);
         pack_text(&inputs, variable->value);

@@ -6,6 +6,7 @@
 struct backend_job {
     const struct assemble_order *order; /* its lock has exactly what is installed meanwhile */
     const struct package *source;
+    const struct map *built;     /* name → piece, for the source packages among those */
     const struct strv *provided; /* to describe it, the build requirements that are met; NULL to build it */
 
     /* Set by backend_prepare. */

@@ -54,7 +54,7 @@ static bool run_backend(struct context *ctx, struct assemble_order order, const 
 {
     struct lock workshop = workshop_lock(ctx->arena, order.lock, source, built);
     order.lock = &workshop;
-    struct backend_job job = {&order, source, provided};
+    struct backend_job job = {&order, source, built, provided};
     if (!backend_prepare(ctx, &job, result, err))
         return false;
     if (result->file)

@@ -116,10 +116,12 @@ static void build_command(struct run *run, const struct uv_query *query)
 {
     const struct uv *uv = run->uv;
     const char *as_of = uv->requirements->recipe->as_of;
+    const char *cache = cache_path(uv->ctx->cache, "downloads/uv", sha256_of(text_bytes("uv")).hex);
+    cache_touch(cache); /* it is one entry to `cache prune` */
     strv_add(run->arena, &run->argv, uv->program, "pip", "compile", "pip", "--constraints=constraints",
              "--config-file=uv.toml", "--python=./python", "--no-python-downloads", "--no-build-isolation",
              "--index-strategy=unsafe-first-match", "--system-certs", "--no-header", "--no-progress",
-             "--color=never", "--cache-dir", cache_path(uv->ctx->cache, "downloads", "uv"));
+             "--color=never", "--cache-dir", cache);
     if (uv->ctx->offline)
         strv_add(run->arena, &run->argv, "--offline");
     if (as_of)
@@ -221,9 +223,15 @@ bool uv_resolve(const struct uv *uv, const struct uv_query *query, struct uv_ans
     if (!cache_scratch(uv->ctx->cache, arena, &run.folder, err) || !write_inputs(&run, query, err) ||
         !ask(&run, out, err))
         return false;
-    vec_each(package, &out->packages)
+    vec_each(package, &out->packages) {
+        if (package->source)
+            continue;
+        package->version = NULL;
         vec_each(fact, &query->facts)
-            if (!package->source && text_equal(fact->name, package->name))
+            if (fact->is_fixed && text_equal(fact->name, package->name))
                 package->version = fact->version;
+        if (!package->version)
+            return error_set(err, ERROR_RECIPE, "a wheel asks for `%s` from a local folder", package->name);
+    }
     return true;
 }

@@ -7,25 +7,14 @@ import sys
 
 import pytest
 
-from support.channel import File
 from support.index import Index, wheel
 from support.locks import Locker
-from support.programs import conda_forge
-
-PYTHON = "{}.{}".format(*sys.version_info)
-SITE = f"opt/conda/lib/python{PYTHON}/site-packages"
-
-
-def add_program(channel, name, version, path, program):
-    channel.add(name, version, files={path: File(f'#!/bin/sh\nexec {program} "$@"\n', 0o755)})
+from support.python import PYTHON, SITE, serve_pip
 
 
 @pytest.fixture
 def index(small):
-    add_program(small.channel, "uv", "0.12.0", "bin/uv", conda_forge("uv=0.12") / "bin/uv")
-    add_program(small.channel, "python", f"{PYTHON}.0", f"bin/python{PYTHON}", sys.executable)
-    with Index(small.folder / "index") as served:
-        small.tool.env |= {"CUDABOX_MIRROR_PYPI": served.url, "CUDABOX_MIRROR_CONDA_FORGE": str(small.channel)}
+    with serve_pip(small) as served:
         yield served
 
 

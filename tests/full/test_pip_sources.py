@@ -1,15 +1,13 @@
 """Source packages, built by conda-forge's Python and compiler with the real setuptools."""
 
-import os
 import shutil
 import tarfile
-from pathlib import Path
 
 import pytest
 
 from support.channel import Channel
 from support.locks import Locker
-from support.programs import run
+from support.repository import commit, git, write
 from support.tool import Tool
 
 SETUP = "from setuptools import Extension, setup\nsetup(name={name!r}, version='1.0', {more})\n"
@@ -25,28 +23,8 @@ assert not os.access("/opt/conda/bin", os.W_OK)
 """
 
 
-def write(folder, files):
-    for path, text in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text)
-
-
 def package(folder, name, more="", files=None, prologue=""):
     write(folder, {"setup.py": prologue + SETUP.format(name=name, more=more), **(files or {})})
-
-
-def git(folder, *args, date="2020-01-01"):
-    dates = {f"GIT_{who}_DATE": f"{date}T12:00:00Z" for who in ("AUTHOR", "COMMITTER")}
-    settings = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "protocol.file.allow=always"]
-    return run("git", *settings, *args, cwd=folder, env=os.environ | dates).strip()
-
-
-def commit(folder, files, date="2020-01-01"):
-    write(folder, files)
-    git(folder, "init", "--initial-branch=main")
-    git(folder, "add", ".")
-    git(folder, "commit", "--message=change", date=date)
-    return git(folder, "rev-parse", "HEAD")
 
 
 @pytest.fixture
@@ -109,29 +87,3 @@ def test_editable_branches_are_locked_to_the_commits_of_their_day(lock, real_cud
     assert (found["einops"], lock["numpy"]["kind"], lock["taming-transformers"]["path"]) == ("0.4.1", "conda", then)
     probe = "import paper, taming.model as m, taming.inner.nested as n; print(m.year, n.found, paper.__file__)"
     assert python(real_cudabox, probe) == "2022 True /opt/conda/src/paper/paper.py"
-
-
-def test_a_commit_stays_until_it_is_updated_and_can_be_fetched_again(lock, real_cudabox, tmp_path):
-    repository = tmp_path / "tool"
-    package(repository / "python", "tool", "py_modules=['tool']")
-    first = commit(repository, {"python/tool.py": f"value = 1  # {tmp_path}\n"})
-    pip = [f"-e git+file://{repository}#subdirectory=python"]
-    lock(pip=pip)
-    second = commit(repository, {"python/tool.py": "value = 2\n"})
-    lock(pip=[*pip, "six"])
-    assert lock["tool"]["path"] == first
-    Path(real_cudabox.json("cache")["folder"], "downloads/sha256", lock["tool"]["sha256"]).unlink()
-    assert python(real_cudabox, "import tool; print(tool.value)") == "1"
-    lock("--update", "tool", pip=pip)
-    assert lock["tool"]["path"] == second
-    assert "no branch, tag or commit `gone`" in lock.attempt(pip=[f"git+file://{repository}@gone"], status=1)
-
-
-def test_failures_name_their_cause(lock, tmp_path):
-    package(tmp_path / "broken", "broken", prologue="import absent\n")
-    assert "No module named 'absent'" in lock.attempt(pip=["./broken"], status=1)
-    package(tmp_path / "kernel", "kernel", "py_modules=[]", {"kernel.cu": ""}, "# CUDAExtension\n")
-    assert 'add "nvcc"' in lock.refusal(pip=["./kernel"])
-    package(tmp_path / "greedy", "greedy", f"install_requires=['home @ file://{tmp_path}/kernel']")
-    assert "no remote URL" in lock.refusal(pip=["./greedy"])
-    assert not lock.path.exists()

@@ -1,0 +1,67 @@
+"""Real PyTorch, from PyPI and from conda-forge. No GPU is needed. Each image takes about 10 GB in the cache."""
+
+import shutil
+
+import pytest
+
+from support.locks import Locker
+from support.tool import PROJECT
+
+pytestmark = pytest.mark.slow
+
+REPORT = "import torch; print(torch.version.cuda, torch.backends.cuda.is_built(), torch.ones(3).sum().item())"
+SETUP = """from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+setup(name="scale", version="1.0", ext_modules=[CUDAExtension("scale", ["scale.cu"])], cmdclass={"build_ext": BuildExtension})
+"""
+KERNEL = """#include <ATen/cuda/CUDAContext.h>
+#include <torch/library.h>
+__global__ void twice(float *x) { x[threadIdx.x] *= 2; }
+void scale(at::Tensor x) { twice<<<1, x.numel(), 0, at::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>()); }
+TORCH_LIBRARY(scale, library) { library.def("scale", scale); }
+"""
+
+
+def build(tool, recipe="app.json"):
+    tool("build", recipe, "--locked", "--no-check", "--format", "oci", "-o", "image")
+
+
+def inside(tool, *command, options=()):
+    return tool("run", "image", *options, "--", *command).stdout.strip()
+
+
+def test_pips_torch_suits_driver_535_and_is_not_shadowed_by_an_older_toolkit(real_cudabox):
+    """The toolkit's libnvJitLink is older than the wheels', whose libcusparse needs the newer one's symbols."""
+    found = Locker(real_cudabox)(driver="535", pip=["torch"], conda=["libnvjitlink=12.2"])
+    assert found["libnvjitlink"] < found["nvidia-nvjitlink-cu12"]
+    build(real_cudabox)
+    cuda, has_cuda, total = inside(real_cudabox, "python", "-c", REPORT).split()
+    assert (cuda.split(".")[0], has_cuda, total) == ("12", "True", "3.0")
+
+
+@pytest.mark.parametrize("toolkit", ["12.6", "11.2"])
+def test_condas_pytorch_has_cuda(real_cudabox, toolkit):
+    Locker(real_cudabox, toolkit=toolkit, conda=["pytorch"])(env={"CONDA_OVERRIDE_CUDA": ""})
+    build(real_cudabox)
+    assert inside(real_cudabox, "python", "-c", REPORT) == f"{toolkit} True 3.0"
+
+
+def test_an_extension_is_built_for_the_recipes_gpus(real_cudabox, tmp_path):
+    (tmp_path / "scale").mkdir()
+    (tmp_path / "scale/setup.py").write_text(SETUP)
+    (tmp_path / "scale/scale.cu").write_text(KERNEL)
+    Locker(real_cudabox, driver="535", gpus=["A100"], components=["nvcc"], pip=["torch", "./scale"])()
+    build(real_cudabox)
+    probe = """import importlib.util, re, torch
+path = importlib.util.find_spec("scale").origin
+torch.ops.load_library(path)
+print(torch.ops.scale.scale, *{*re.findall(r"-arch (sm_\\d+)", open(path, encoding="latin-1").read())})"""
+    assert inside(real_cudabox, "python", "-c", probe) == "scale.scale sm_80"
+
+
+def test_opennmt_starts(real_cudabox, tmp_path):
+    for file in PROJECT.glob("recipes/opennmt-py.*"):
+        shutil.copy(file, tmp_path)
+    build(real_cudabox, "opennmt-py.json")
+    for tool in "onmt_build_vocab", "onmt_train", "onmt_translate":
+        assert f"usage: {tool}" in inside(real_cudabox, tool, "--help")

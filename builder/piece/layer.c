@@ -18,9 +18,21 @@ static bool add_to_piece(void *writer, const struct tar_entry *entry, struct rea
     return piece_add(writer, entry, data, err);
 }
 
-static bool write_placement(struct piece_writer *writer, void *placement, struct error *err)
+static bool write_placement(struct piece_writer *writer, void *state, struct error *err)
 {
-    return placement_read(placement, add_to_piece, writer, err);
+    const struct placement *placement = state;
+    scoped_arena struct arena *arena = arena_new();
+    struct strv paths = {0};
+    for (size_t i = 0; i < placement->piece->entries.len; i++) {
+        const struct node *node = placement->nodes[i];
+        if (placement->piece->entries.items[i].header.type != TAR_DIRECTORY) {
+            if (placement_has(placement, i))
+                strv_add(arena, &paths, node->path);
+        } else if (node && *node->path) {
+            strv_add(arena, &paths, arena_printf(arena, "%s/", node->path));
+        }
+    }
+    return piece_announce(writer, &paths, err) && placement_read(placement, add_to_piece, writer, err);
 }
 
 struct pruning {

@@ -109,9 +109,15 @@ static bool install_archive(struct install *install, struct reader *decoded, str
     return false;
 }
 
+static struct reader *open_part(const struct conversion *conversion, struct conda_part part)
+{
+    return conversion->arrival ? arrival_reader(conversion->arrival, part.offset, part.size)
+                               : reader_from_file(conversion->fd, part.offset, part.size);
+}
+
 static bool install_part(struct install *install, struct conda_part part, struct error *err)
 {
-    scoped_reader struct reader *packed = reader_from_file(install->conversion->fd, part.offset, part.size);
+    scoped_reader struct reader *packed = open_part(install->conversion, part);
     scoped_reader struct reader *decoded = codec_decoder(packed);
     return install_archive(install, decoded, err);
 }
@@ -132,7 +138,7 @@ static bool install_payload(struct install *install, struct error *err)
     struct conda_part part = install->info.payload;
     if (!is_mostly_large_files(&install->info))
         return install_part(install, part, err);
-    scoped_reader struct reader *packed = reader_from_file(install->conversion->fd, part.offset, part.size);
+    scoped_reader struct reader *packed = open_part(install->conversion, part);
     struct reader *decoded;
     return piece_decode(install->writer, packed, &decoded, err) && install_archive(install, decoded, err);
 }
@@ -217,6 +223,15 @@ static bool add_record(struct install *install, struct error *err)
                           text_bytes(json_pretty(install->arena, install->info.index)), err);
 }
 
+static bool confirm_arrival(const struct install *install, struct error *err)
+{
+    const struct conversion *conversion = install->conversion;
+    int verified;
+    return !conversion->arrival ||
+           (arrival_await(conversion->arrival, &verified, err) &&
+            conda_info_confirm(install->arena, &install->info, conversion->fd, verified, err));
+}
+
 static bool convert_conda(const struct conversion *conversion, struct piece_writer *writer, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
@@ -234,7 +249,8 @@ static bool convert_conda(const struct conversion *conversion, struct piece_writ
     bool has_two_parts = install.info.metadata.offset != install.info.payload.offset;
     return announce(&install, err) && install_payload(&install, err) &&
            (!has_two_parts || install_part(&install, install.info.metadata, err)) &&
-           check_files(&install, err) && add_launchers(&install, err) && add_record(&install, err);
+           check_files(&install, err) && add_launchers(&install, err) && add_record(&install, err) &&
+           confirm_arrival(&install, err);
 }
 
 static const char *conda_variant(const struct conversion *conversion)
@@ -249,4 +265,5 @@ static const char *conda_variant(const struct conversion *conversion)
                         site_packages ? python_version(arena, conversion->lock) : "");
 }
 
-const struct converter converter_conda = {.variant = conda_variant, .convert = convert_conda};
+const struct converter converter_conda = {
+    .variant = conda_variant, .convert = convert_conda, .streamed_suffix = ".conda"};

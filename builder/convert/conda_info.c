@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/path.h"
+#include "base/sha256.h"
 #include "base/text.h"
 #include "convert/conda_prefix.h"
 #include "format/codec.h"
@@ -148,4 +149,31 @@ bool conda_info_read(struct arena *arena, int fd, const char *file_name, struct 
     if (out->noarch_python)
         out->entry_points = json_strings(arena, noarch, "entry_points");
     return paths ? read_paths(arena, paths, out, err) : read_old_lists(arena, &documents, out, err);
+}
+
+static bool hash_part(int fd, struct conda_part part, struct sha256 *out, struct error *err)
+{
+    scoped_reader struct reader *packed = reader_from_file(fd, part.offset, part.size);
+    scoped_writer struct writer *hasher = sha256_writer(NULL);
+    bool hashed = reader_copy(packed, part.size, hasher, err);
+    *out = sha256_writer_digest(hasher);
+    return hashed;
+}
+
+static bool is_same_part(struct conda_part a, struct conda_part b)
+{
+    return a.offset == b.offset && a.size == b.size;
+}
+
+bool conda_info_confirm(struct arena *arena, const struct conda_info *info, int fd, int verified,
+                        struct error *err)
+{
+    struct conda_info real;
+    struct sha256 used, right;
+    if (!find_parts(arena, verified, ".conda", &real, err) || !hash_part(fd, info->metadata, &used, err) ||
+        !hash_part(verified, real.metadata, &right, err))
+        return false;
+    return (is_same_part(info->metadata, real.metadata) && is_same_part(info->payload, real.payload) &&
+            sha256_equal(&used, &right)) ||
+           error_set(err, ERROR_INTEGRITY, "its metadata is not what it seemed while it downloaded");
 }

@@ -25,3 +25,6 @@ struct conda_info {
 
 bool conda_info_read(struct arena *arena, int fd, const char *file_name, struct conda_info *out,
                      struct error *err);
+/* Whether the .conda in `verified` gives the same `info` as `fd` did. */
+bool conda_info_confirm(struct arena *arena, const struct conda_info *info, int fd, int verified,
+                        struct error *err);

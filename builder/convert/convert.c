@@ -30,8 +30,27 @@ static bool convert_download(struct download *download, struct error *err)
     if (!file_open(download->file, &fd, err))
         return false;
     job->conversion.fd = fd;
+    job->conversion.arrival = NULL;
     return piece_make(job->conversion.ctx, &job->order, &job->piece, err) ||
            error_context(err, "converting %s from `%s`", job->order.name, download->source);
+}
+
+/* This leaves the piece in the cache, where convert_download finds it. */
+static bool convert_arrival(const struct download *download, struct arrival *arrival, struct error *err)
+{
+    struct job *job = download->owner;
+    job->conversion.fd = arrival_outline(arrival);
+    job->conversion.arrival = arrival;
+    return piece_make(job->conversion.ctx, &job->order, &job->piece, err);
+}
+
+static struct download download_of_job(struct job *job)
+{
+    const struct package *package = job->conversion.package;
+    struct download download = download_of_package(package, job);
+    if (job->converter->streamed_suffix && text_ends_with(package->path, job->converter->streamed_suffix))
+        download.process_early = convert_arrival;
+    return download;
 }
 
 static bool plan_job(struct job *job, enum codec codec, struct error *err)
@@ -70,7 +89,7 @@ bool convert_packages(struct context *ctx, struct fetcher *fetcher, const struct
             return false;
         job->piece = piece_load(ctx, &job->order.key);
         if (!job->piece) {
-            vec_push(ctx->arena, &missing, download_of_package(package, job));
+            vec_push(ctx->arena, &missing, download_of_job(job));
             missing_size += package->size;
         }
     }

@@ -10,7 +10,8 @@ struct conversion {
     struct context *ctx;
     const struct lock *lock;
     const struct package *package;
-    int fd; /* the verified package; not open yet in `variant` */
+    int fd;                  /* the verified package; not open yet in `variant` */
+    struct arrival *arrival; /* if set, the package still downloads, and `fd` is only its outline */
 };
 
 struct converter {
@@ -18,6 +19,8 @@ struct converter {
     const char *(*variant)(const struct conversion *conversion);
     /* Runs as a pool job. */
     bool (*convert)(const struct conversion *conversion, struct piece_writer *writer, struct error *err);
+    /* Packages whose name ends so can be converted as they arrive. May be NULL. */
+    const char *streamed_suffix;
 };
 
 extern const struct converter converter_conda, converter_deb, converter_nvidia, converter_wheel;

@@ -139,10 +139,13 @@ static bool download_claimed(struct fetcher *fetcher, const struct download *dow
         unlink(partial->path);
         return true;
     }
+    scoped_arena struct arena *arena = arena_new();
+    struct arrival *arrival = arrival_begin(fetcher, arena, download, request, partial->fd);
+    bool is_whole = complete(fetcher, download, *request, partial, err);
+    arrival_end(arrival, is_whole);
     /* Wrong bytes may be the fault of an old partial file or of the line, so they get a second, clean try. */
-    if (complete(fetcher, download, *request, partial, err) ||
-        (error_catch(err, ERROR_INTEGRITY) && start_over(partial, err) &&
-         complete(fetcher, download, *request, partial, err)))
+    if (is_whole || (error_catch(err, ERROR_INTEGRITY) && start_over(partial, err) &&
+                     complete(fetcher, download, *request, partial, err)))
         return publish(cache, partial, &download->sha256, err);
     if (err->kind == ERROR_INTEGRITY || lseek(partial->fd, 0, SEEK_END) == 0)
         unlink(partial->path);

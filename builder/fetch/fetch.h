@@ -1,6 +1,7 @@
 /* Gets files from named sources into the cache's downloads/. Addresses and credentials stay inside. */
 #pragma once
 
+#include "fetch/arrival.h"
 #include "fetch/mirror.h"
 #include "recipe/lock.h"
 
@@ -23,6 +24,8 @@ struct download {
     /* For apt's archives, which drop old packages: a time such as "20250520T000000Z" when the snapshot
      * service had the file. May be NULL. */
     const char *snapshot;
+    /* May be called, in a thread of its own, while the file downloads. May be NULL. */
+    bool (*process_early)(const struct download *download, struct arrival *arrival, struct error *err);
 };
 
 struct download download_of_package(const struct package *package, void *owner);

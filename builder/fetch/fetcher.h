@@ -12,6 +12,7 @@ struct fetcher {
     struct http *http;
     pthread_mutex_t mutex;
     struct map registries; /* source → struct registry */
+    atomic_uint arrivals;  /* how many downloads are being processed early */
 };
 
 /* Where one file is. */
@@ -30,3 +31,9 @@ const char *fetcher_find_link(struct arena *arena, const char *page, const char 
  * while the others wait for it. Other bytes than the download names are ERROR_INTEGRITY. */
 bool fetcher_download(struct fetcher *fetcher, const struct download *download,
                       const struct http_request *request, struct error *err);
+
+/* Starts the download's `process_early` on `fd`, to which it appends. NULL if that is not worth it. */
+struct arrival *arrival_begin(struct fetcher *fetcher, struct arena *arena, const struct download *download,
+                              const struct http_request *request, int fd);
+/* Says whether all that the file holds is verified, and waits for `process_early`. Takes NULL too. */
+void arrival_end(struct arrival *arrival, bool is_verified);

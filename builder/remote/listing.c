@@ -49,7 +49,9 @@ struct listing_rules listing_rules_for(struct arena *arena, const char *folder, 
         top = path_parent(arena, top);
     if (!top[1])
         return rules;
-    strv_add(arena, &rules.inherited, "", read_rules(arena, top, ".git/info/exclude"));
+    const char *users_own = file_in_config(arena, "git/ignore");
+    strv_add(arena, &rules.inherited, "", users_own ? read_rules(arena, "", users_own) : "", "",
+             read_rules(arena, top, ".git/info/exclude"));
     struct strv steps = strv_split(arena, folder + strlen(top), "/");
     vec_each(step, &steps) {
         strv_add(arena, &rules.inherited, rules.place,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from support.gpu_host import GpuHost, write_program
+from support.programs import need, run
 from support.sshd import Sshd
 from support.terminal import Terminal
 from support.tool import CUDABOX, Tool
@@ -128,6 +130,28 @@ def test_gitignore_holds_in_both_directions(project):
     assert project.files() == before | {"run.ncu-rep": ""}
     project.sh("test -e build/a.o", "--sync", "build/app")
     assert project.files() == before | {"run.ncu-rep": "", "build/app": ""}
+
+
+def test_what_is_sent_is_what_git_would_add(project):
+    need("git")
+    seeded = random.Random(6)
+    names = ["a", "b.o", "ab", "#c", "d e"]
+    parts = [*names, "*", "**", "*.o", "a*", "?b", "[ab]*", "\\#c"]
+
+    def rule():
+        pattern = "/".join(seeded.choices(parts, k=seeded.randint(1, 3)))
+        return seeded.choice(["", "", "!", "/", "!/"]) + pattern + seeded.choice(["", "", "/", " ", "\r"])
+
+    for case in range(60):
+        for _ in range(6):
+            project.write({f"{case}/{'/'.join(seeded.choices(names[:3], k=2))}/{seeded.choice(names)}": ""})
+        project.write({f"{case}/{folder}.gitignore": "\n".join(rule() for _ in range(3)) for folder in ("", "a/")})
+    project.env["XDG_CONFIG_HOME"] = str(project.folder / "config")
+    project.write({"config/git/ignore": "/config/\n/7/"})
+    run("git", "init", cwd=project.folder)
+    added = run("git", "ls-files", "-z", "--others", "--exclude-standard", cwd=project.folder, env=project.env).split("\0")
+    sent = project.sh('shopt -s globstar dotglob; for f in **; do test -d "$f" || echo "$f"; done').stdout.split("\n")
+    assert sorted(sent) == sorted(added) and 100 < len(added) < len(list(project.folder.glob("[0-9]*/**/*")))
 
 
 def test_a_file_and_a_folder_can_trade_places(project):

@@ -19,6 +19,7 @@ def make(*args, cwd=PROJECT):
     return run("make", "-s", *args, cwd=cwd, env=os.environ | {"MAKEFLAGS": ""}, timeout=1800).strip().split("\n")[-1]
 
 
+@pytest.mark.slow
 def test_the_deb_in_a_fresh_debian():
     package = PROJECT / make("deb")
     with FreshDebian() as fresh:
@@ -70,7 +71,8 @@ def test_destdir_takes_everything_and_uninstall_removes_it(tmp_path):
     make("install", *places)
     pages = sorted(tmp_path.glob("opt/cudabox/share/man/man*/*"))
     assert {"cudabox.1", "cudabox-run.1", "cudabox-recipe.5"} <= {page.name for page in pages}
-    assert run("mandoc", "-Tlint", "-Wwarning", *pages) == ""
+    complaints = run("mandoc", "-Tlint", "-Wwarning", *pages, status=None).splitlines()
+    assert [line for line in complaints if "missing date" not in line] == []  # a date would vary between builds
     assert "--mount FROM:TO[:ro]" in run("col", "-b", input=run("mandoc", "-Tascii", pages[0].with_name("cudabox-run.1")))
     make("uninstall", *places)
     assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []

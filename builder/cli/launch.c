@@ -1,7 +1,6 @@
 #include "cli/launch.h"
 
 #include "base/file.h"
-#include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "engine/engine.h"
@@ -23,9 +22,8 @@ const char *launch_place_for(const char *folder)
 
 static bool real_path(struct arena *arena, const char *path, const char **out, struct error *err)
 {
-    scoped_free char *real = realpath(path, NULL);
-    *out = arena_strdup(arena, real);
-    return real || error_errno(err, errno, "cannot mount `%s`", path);
+    *out = file_real_path(arena, path);
+    return *out || error_errno(err, errno, "cannot mount `%s`", path);
 }
 
 /* With --on, no shell has seen the path on the host whose home is meant. */

@@ -59,9 +59,10 @@ static void print_report(struct arena *arena, const json_t *report)
             printf("%28s%s\n", "", json_text(item, "hint"));
     }
     puts("\nMirrors");
-    json_array_foreach(json_object_get(report, "mirrors"), index, item)
+    json_array_foreach(json_object_get(report, "mirrors"), index, item) {
         printf("  %-18s %s (%s)\n", json_text(item, "source"), json_text(item, "address"),
                json_text(item, "from"));
+    }
 }
 
 static bool probe(struct context *ctx, struct arguments *args, struct error *err)

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "base/memory.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "build/open.h"
@@ -8,8 +8,8 @@
 #include "cli/on.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static void forward_variable(struct arena *arena, const char *name, struct server_command *command)
 {
@@ -38,21 +38,21 @@ static void forward_options(struct arena *arena, const struct arguments *args, s
     strv_add(arena, &command->arguments, arguments_has(args, "quiet") ? "--quiet" : NULL);
 }
 
-static bool holds_home(const char *folder)
+static bool holds_home(struct arena *arena, const char *folder)
 {
     const char *home = getenv("HOME");
-    scoped_free char *real = home ? realpath(home, NULL) : NULL;
+    const char *real = home ? file_real_path(arena, home) : NULL;
     return text_equal(folder, "/") || (real && path_is_within(real, folder));
 }
 
 static bool run_there(struct context *ctx, struct arguments *args, struct server *server,
                       const struct image *image, struct error *err)
 {
-    scoped_free char *here = getcwd(NULL, 0);
+    const char *here = file_real_path(ctx->arena, ".");
     if (!here)
         return error_errno(err, errno, "cannot tell the current folder");
     struct server_command command = {.folder = here, .wanted = arguments_values(args, "sync")};
-    if (holds_home(here)) {
+    if (holds_home(ctx->arena, here)) {
         ui_warn(ctx->ui, "this folder holds your whole home, so it is not sent; run from a project's folder");
         command.folder = NULL;
     }

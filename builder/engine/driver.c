@@ -1,7 +1,6 @@
 #include "engine/driver.h"
 
 #include "base/file.h"
-#include "base/memory.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -58,9 +57,9 @@ static void scan_folder(struct arena *arena, const char *folder, const char *suf
     vec_each(name, &names) {
         if (!text_matches_any(*name, library_names) || map_get(libraries, *name))
             continue;
-        scoped_free char *file = realpath(path_join(arena, folder, *name), NULL);
+        const char *file = file_real_path(arena, path_join(arena, folder, *name));
         if (file && (text_ends_with(file, suffix) || text_matches_any(*name, unversioned_names)))
-            map_put(arena, libraries, *name, arena_strdup(arena, file));
+            map_put(arena, libraries, *name, file);
     }
 }
 

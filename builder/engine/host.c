@@ -227,10 +227,11 @@ struct host host_from_json(struct arena *arena, const json_t *document)
                         json_text(document, "cuda"), json_is_true(json_object_get(document, "wsl"))};
     size_t index;
     const json_t *gpu;
-    json_array_foreach(json_object_get(document, "gpus"), index, gpu)
+    json_array_foreach(json_object_get(document, "gpus"), index, gpu) {
         vec_push(arena, &host.gpus,
                  (struct host_gpu){json_text(gpu, "name"), json_text(gpu, "capability"),
                                    json_text(gpu, "uuid"), json_text(gpu, "bus"), json_text(gpu, "device"),
                                    (uint64_t)json_number(gpu, "memory")});
+    }
     return host;
 }

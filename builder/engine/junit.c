@@ -59,8 +59,9 @@ bool junit_write(const char *path, const json_t *report, struct error *err)
         }
     buf_add_text(&xml, "    </properties>\n");
     size_t index;
-    json_array_foreach(checks, index, check)
+    json_array_foreach(checks, index, check) {
         add_case(&xml, check);
+    }
     buf_add_text(&xml, "  </testsuite>\n</testsuites>\n");
     return file_write(path, buf_bytes(&xml), 0666, err);
 }

@@ -1,11 +1,9 @@
 #include "engine/rootfs.h"
 
 #include "base/file.h"
-#include "base/memory.h"
 #include "base/path.h"
 #include "piece/unpack.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 static const struct unpack_options linked = {.shared = true};
@@ -38,7 +36,7 @@ const char *rootfs_shipped(struct arena *arena, const struct image *image, const
 
 const char *rootfs_find(struct arena *arena, const char *folder, const char *path)
 {
-    scoped_free char *root = realpath(folder, NULL);
-    scoped_free char *found = realpath(arena_printf(arena, "%s/%s", folder, path), NULL);
-    return root && found && path_is_within(found, root) ? arena_strdup(arena, found) : NULL;
+    const char *root = file_real_path(arena, folder);
+    const char *found = file_real_path(arena, arena_printf(arena, "%s/%s", folder, path));
+    return root && found && path_is_within(found, root) ? found : NULL;
 }

@@ -28,8 +28,9 @@ static const char *find(struct arena *arena, const char *program, const struct i
 static bool load_into_podman(struct context *ctx, const struct image *image, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
-    const char *const pull[] = {"podman", "pull", "--quiet", "oci:" LAYOUT, NULL}, *scratch;
-    const char *const untag[] = {"podman", "untag", image->id.hex, "localhost/" LAYOUT, NULL};
+    const char *source = "oci:" LAYOUT, *name = "localhost/" LAYOUT, *scratch;
+    const char *const pull[] = {"podman", "pull", "--quiet", source, NULL};
+    const char *const untag[] = {"podman", "untag", image->id.hex, name, NULL};
     return cache_scratch(ctx->cache, arena, &scratch, err) &&
            image_write_layout(ctx, image, path_join(arena, scratch, LAYOUT), err) &&
            process_run(arena, &(struct process){pull, .folder = scratch}, NULL, err) &&

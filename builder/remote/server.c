@@ -154,7 +154,7 @@ static bool split_options(struct arena *arena, const char *text, struct strv *wo
         char quote = 0;
         for (; *text && (quote || !strchr(" \t\n", *text)); text++)
             if (quote ? *text == quote : *text == '\'' || *text == '"')
-                quote ^= *text;
+                quote = (char)(quote ? 0 : *text);
             else
                 buf_add(&word, text, 1);
         if (quote)

@@ -29,7 +29,7 @@ install: all
 	install -D -m 644 $(SHARE)/fish "$(INSTALL_ROOT)/share/fish/vendor_completions.d/cudabox.fish"
 	install -D -m 644 -t "$(INSTALL_ROOT)/share/cudabox" packaging/recipe.schema.json packaging/github-actions.yml
 	install -D -m 644 -t "$(INSTALL_ROOT)/share/cudabox/recipes" recipes/*.json
-	install -D -m 644 -t "$(INSTALL_ROOT)/share/doc/cudabox" $(wildcard LICENSE *.md)
+	install -D -m 644 -t "$(INSTALL_ROOT)/share/doc/cudabox" LICENSE README.md CHANGELOG.md
 	install -D -m 644 -t "$(INSTALL_ROOT)/share/doc/cudabox/docs" docs/*.md
 
 uninstall:

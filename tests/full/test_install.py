@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import debian, need, need_root, run
+from support.programs import conda_forge, debian, need, need_root, run
 from support.roots import FreshDebian, mirror_variables, mirrors
 from support.tool import PROJECT
 
@@ -76,3 +76,7 @@ def test_destdir_takes_everything_and_uninstall_removes_it(tmp_path):
     assert "--mount FROM:TO[:ro]" in run("col", "-b", input=run("mandoc", "-Tascii", pages[0].with_name("cudabox-run.1")))
     make("uninstall", *places)
     assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []
+
+
+def test_the_github_actions_example_is_a_valid_workflow():
+    assert run(conda_forge("actionlint") / "bin/actionlint", PROJECT / "packaging/github-actions.yml") == ""

@@ -102,7 +102,8 @@ static bool show_job(struct context *ctx, const struct arguments *args, const st
         strv_add(arena, &job.places, place);
     else
         job.places = places_of(ctx, args->operands.items[0], contents->image);
-    if (!(arguments_has(args, "slurm") ? job_for_slurm : job_for_kubernetes)(arena, &job, &text, err))
+    if (arguments_has(args, "slurm") ? !job_for_slurm(arena, &job, &text, err)
+                                     : !job_for_kubernetes(arena, &job, &text, err))
         return false;
     if (arguments_has(args, "json"))
         json_print(json_keep(arena, json_pack("{s:s}", "job", text)));

@@ -114,7 +114,7 @@ static void count_bytes(const struct exchange *exchange, size_t len)
     struct progress *progress = exchange->request->progress;
     if (!progress)
         return;
-    uint64_t done = progress->done += len;
+    uint64_t done = atomic_fetch_add(&progress->done, len) + len;
     ui_progress(exchange->http->ctx->ui, progress->verb, progress->total ? MIN(done, progress->total) : done,
                 progress->total);
 }

@@ -97,7 +97,7 @@ static bool take_and_count(struct reader *reader, struct error *err)
     struct transfer *self = (struct transfer *)reader;
     if (!progress_check(self->progress, err) || !reader_take(self->source, MIB, &reader->window, err))
         return false;
-    uint64_t done = self->progress->done += reader->window.len;
+    uint64_t done = atomic_fetch_add(&self->progress->done, reader->window.len) + reader->window.len;
     ui_progress(self->remote->ctx->ui, self->progress->verb, done, self->progress->total);
     return true;
 }

@@ -43,8 +43,9 @@ static struct strv ask_sinfo(struct arena *arena, const struct target *target, c
 
 static void select_nodes(struct arena *arena, const struct target *target, struct buf *script)
 {
-    struct strv features = ask_sinfo(arena, target, "%f");
-    struct strv types = features.len ? (struct strv){0} : ask_sinfo(arena, target, "%G");
+    struct strv features = ask_sinfo(arena, target, "%f"), types = {0};
+    if (!features.len)
+        types = ask_sinfo(arena, target, "%G");
     buf_printf(script, "#SBATCH --gres=gpu:%s%s1\n", types.len ? types.items[0] : "", types.len ? ":" : "");
     if (features.len)
         buf_printf(script, "#SBATCH --constraint=\"%s\"\n", strv_join(arena, &features, "|"));

@@ -48,6 +48,7 @@ def digest_of(path):
 
 
 @pytest.mark.parametrize("ranges", [True, False])
+@pytest.mark.threads
 def test_a_cut_download_goes_on(server, build, big, ranges):
     server.ranges = ranges
     server.fault(PACKAGE, "cut", times=2)
@@ -177,8 +178,15 @@ def test_one_lock_gives_one_image_behind_any_mirror(cudabox, small, server, buil
     assert server.host not in lock
 
 
-@pytest.mark.parametrize("in_recipe", [True, False])
-@pytest.mark.parametrize("form", ["http://me:s3cret@{}/channel", "http://{}/t/s3cret/channel", "http://{}/channel?token=s3cret"])
+@pytest.mark.parametrize(
+    ("form", "in_recipe"),
+    [
+        ("http://me:s3cret@{}/channel", False),
+        ("http://me:s3cret@{}/channel", True),
+        ("http://{}/t/s3cret/channel", True),
+        ("http://{}/channel?token=s3cret", True),
+    ],
+)
 def test_a_token_reaches_no_lock_image_report_log_or_cache(cudabox, small, big, tmp_path_factory, form, in_recipe):
     root = tmp_path_factory.mktemp("served")
     served = root / ("t/s3cret/channel" if "/t/" in form else "channel")

@@ -42,6 +42,7 @@ def test_only_missing_layers_travel_and_earlier_images_stay(cudabox, large, far)
     assert image_in(cudabox, pushed["places"][0].removeprefix("oci:")) == first.id
 
 
+@pytest.mark.threads
 def test_a_break_costs_little_and_never_leaves_half_an_image(cudabox, small, large, far):
     earlier = small()
     cudabox("push", "out/app", "ssh://far/~/images")

@@ -88,6 +88,7 @@ def test_an_image_comes_back_as_it_went_and_travels_once(start, push, pull, app)
     ],
     ids=str,
 )
+@pytest.mark.threads
 def test_ways_of_logging_in(start, push, pull, app, tmp_path, habits):
     registry = start(password=PASSWORD, **habits)
     write_login(tmp_path / "login", {registry.host: PASSWORD})
@@ -187,6 +188,7 @@ def test_another_repositorys_layers_are_mounted_or_else_uploaded(start, push, ha
     assert not registry.sessions
 
 
+@pytest.mark.threads
 def test_uploads_are_retried(start, push):
     registry = start()
     for kind in "drop", "cut", "lose", 404, 416, 500:

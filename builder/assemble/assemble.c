@@ -151,8 +151,8 @@ static bool lay_cudabox(struct assembly *self, struct error *err)
     struct bytes suite = embedded_file(EMBEDDED_SUITE);
     if (suite.data && text_equal(lock->target.arch, HOST_ARCH))
         draft_file(&draft, IMAGE_SUITE, 0755, suite);
-    startup_write(self->image, self->stack.tree, &draft);
-    return loader_write_cache(self->stack.tree, &lock->target, &draft, err) &&
+    return startup_write(self->image, self->stack.tree, &draft, err) &&
+           loader_write_cache(self->stack.tree, &lock->target, &draft, err) &&
            add_draft(self, &draft, "cudabox", err) &&
            stack_seal(&self->stack, IMAGE_OWN_LAYER CUDABOX_VERSION, err);
 }

@@ -21,17 +21,12 @@
 #define WORK "/build/work"
 #define SOURCES "/" IMAGE_CONDA "/src"
 
-/* The recipe and its lock are left out, since they are often in the folder and change more often. */
 static bool read_folder(struct context *ctx, struct backend_job *job, const char *folder, struct error *err)
 {
-    struct arena *arena = ctx->arena;
     struct recipe only_this = *job->order->recipe;
     only_this.files = (struct map){0};
-    map_put(arena, &only_this.files, SOURCE, folder);
-    struct files_selection selection = {0};
-    struct strv *excluded = &selection.excluded_host_paths;
-    strv_add_array(arena, excluded, job->order->excluded.items);
-    strv_add(arena, excluded, only_this.path, lock_path(arena, only_this.path));
+    map_put(ctx->arena, &only_this.files, SOURCE, folder);
+    const struct files_selection selection = {.excluded_host_paths = job->order->excluded};
     return files_convert(ctx, &only_this, &selection, CODEC_ZSTD, &job->folder, err);
 }
 

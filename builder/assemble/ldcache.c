@@ -49,22 +49,27 @@ struct bytes ldcache_build(struct arena *arena, const struct tree *tree, const s
     return ld_cache_encode(arena, &entries);
 }
 
-bool ldcache_folders(const struct tree *tree, struct strv *folders, struct error *err)
+static bool read_configuration(const struct tree *tree, const char *path, struct strv *folders,
+                               struct error *err)
 {
     struct arena *arena = tree->arena;
-    struct nodes files = tree_children(arena, tree_find(tree, LDCACHE_CONFIGURATION));
-    vec_each(file, &files) {
-        struct bytes text;
-        if (!text_ends_with((*file)->path, ".conf") || !node_is(tree_find(tree, (*file)->path), TAR_FILE))
-            continue;
-        if (!tree_read_file(tree, (*file)->path, &text, err))
-            return false;
-        struct strv lines = strv_split(arena, (const char *)text.data, "\n");
-        vec_each(line, &lines) {
-            const char *folder = text_trim(arena, arena_copy(arena, *line, strcspn(*line, "#")));
-            if (*folder == '/')
-                strv_add_unique(arena, folders, folder);
-        }
+    struct bytes text;
+    if (!tree_read_file(tree, path, &text, err))
+        return error_catch(err, ERROR_NOT_FOUND);
+    struct strv lines = strv_split(arena, (const char *)text.data, "\n");
+    vec_each(line, &lines) {
+        const char *folder = text_trim(arena, arena_copy(arena, *line, strcspn(*line, "#")));
+        if (*folder == '/')
+            strv_add_unique(arena, folders, folder);
     }
     return true;
+}
+
+bool ldcache_folders(const struct tree *tree, struct strv *folders, struct error *err)
+{
+    struct nodes files = tree_children(tree->arena, tree_find(tree, LDCACHE_CONFIGURATION));
+    vec_each(file, &files)
+        if (text_ends_with((*file)->path, ".conf") && !read_configuration(tree, (*file)->path, folders, err))
+            return false;
+    return read_configuration(tree, "etc/ld.so.conf", folders, err);
 }

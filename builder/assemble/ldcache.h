@@ -5,7 +5,7 @@
 
 #define LDCACHE_CONFIGURATION "etc/ld.so.conf.d"
 
-/* Adds the folders that the files in LDCACHE_CONFIGURATION name, in order. */
+/* Adds the folders that the files in LDCACHE_CONFIGURATION name, in order, then those in /etc/ld.so.conf. */
 bool ldcache_folders(const struct tree *tree, struct strv *folders, struct error *err);
 
 /* The cache for the libraries directly in `folders`. Of two with one name, the earlier folder's loads.

@@ -8,6 +8,6 @@
 /* /etc/ld.so.conf.d, and links to the conda libraries that the toolkit's own need. The tree has the toolkit.
  */
 void loader_configure(const struct tree *tree, const struct target *target, struct draft *draft);
-/* /etc/ld.so.cache, for the folders that the tree's /etc/ld.so.conf.d names. */
+/* /etc/ld.so.cache, for the folders that the tree's /etc/ld.so.conf and /etc/ld.so.conf.d name. */
 bool loader_write_cache(const struct tree *tree, const struct target *target, struct draft *draft,
                         struct error *err);

@@ -2,6 +2,7 @@
 
 #include "assemble/full.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "convert/files.h"
 #include "steps/squash.h"
 #include "steps/step.h"
@@ -49,6 +50,25 @@ static bool lay(struct running *self, const struct pieces *pieces, const char *n
     return true;
 }
 
+/* Packages may replace an empty folder or a link to one, but from a user it is a slip. */
+static bool spare_folders(const struct tree *tree, const struct pieces *pieces, struct error *err)
+{
+    vec_each(piece, pieces)
+        vec_each(entry, &(*piece)->entries) {
+            const char *path = entry->header.path;
+            if (entry->header.type == TAR_FILE && node_is(tree_find(tree, path), TAR_DIRECTORY)) {
+                error_set(err, ERROR_RECIPE, "`files` has a file /%s, where the image has a folder", path);
+                return error_hint(err, "to put a file into that folder, write \"/%s/\"", path);
+            }
+        }
+    return true;
+}
+
+static const struct tree *tree_so_far(const struct running *self)
+{
+    return self->overflow ? self->overflow : self->stack->tree;
+}
+
 /* `only` is NULL for all that are not in the image yet. */
 static bool lay_files(struct running *self, const struct strv *only, bool is_last, struct error *err)
 {
@@ -57,17 +77,18 @@ static bool lay_files(struct running *self, const struct strv *only, bool is_las
     if (self->has_all_files)
         return true;
     self->files.only = only;
-    if (!files_convert(ctx, self->order->recipe, &self->files, self->stack->codec, &pieces, err))
+    if (!files_convert(ctx, self->order->recipe, &self->files, self->stack->codec, &pieces, err) ||
+        !spare_folders(tree_so_far(self), &pieces, err))
         return false;
     self->has_all_files = !only;
     strv_add_array(ctx->arena, &self->files.except, only ? only->items : NULL);
     return lay(self, &pieces, "files", is_last, err);
 }
 
-/* The start of its first line, cut between characters. */
+/* For the log and the image's history: the start of its first line, cut between characters. */
 static const char *title(struct arena *arena, unsigned ordinal, const char *script)
 {
-    script = text_trim(arena, script);
+    script = text_trim(arena, url_scrub_script(arena, script));
     size_t len = MIN(strcspn(script, "\r\n"), LONGEST_TITLE);
     while (len && (script[len] & 0xc0) == 0x80)
         len--;
@@ -77,7 +98,7 @@ static const char *title(struct arena *arena, unsigned ordinal, const char *scri
 static bool lay_step(struct running *self, const char *script, unsigned ordinal, struct error *err)
 {
     struct context *ctx = self->stack->ctx;
-    const struct tree *tree = self->overflow ? self->overflow : self->stack->tree;
+    const struct tree *tree = tree_so_far(self);
     struct step step = {
         .name = title(ctx->arena, ordinal, script),
         .arch = self->image->arch,

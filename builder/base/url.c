@@ -18,47 +18,62 @@ static bool is_secret_parameter(struct arena *arena, const char *parameter)
                             patterns);
 }
 
+struct scrubbing {
+    struct arena *arena;
+    bool is_script;
+    struct buf *out;
+};
+
+/* Whether the shell fills in the credential at `value`. */
+static bool is_expansion(const struct scrubbing *self, const char *value)
+{
+    return self->is_script && value[*value == '"'] == '$';
+}
+
 /* Each of these copies one part of a URL and returns where the next part starts. */
 
-static const char *copy_host(const char *at, bool user_is_public, struct buf *out)
+static const char *copy_host(const struct scrubbing *self, const char *at, bool user_is_public)
 {
     const char *end = at + strcspn(at, "/" SPACES), *sign = memrchr(at, '@', (size_t)(end - at));
     if (sign && text_starts_with(sign, "@sha256:")) /* an image's digest */
         sign = NULL;
-    if (sign && user_is_public)
-        buf_printf(out, "%.*s@", (int)strcspn(at, ":@"), at);
+    const char *colon = sign ? memchr(at, ':', (size_t)(sign - at)) : NULL;
+    if (sign && is_expansion(self, colon ? colon + 1 : at))
+        buf_add(self->out, at, (size_t)(sign + 1 - at));
+    else if (sign && user_is_public)
+        buf_printf(self->out, "%.*s@", (int)strcspn(at, ":@"), at);
     if (sign)
         at = sign + 1;
     size_t len = strcspn(at, "/?" SPACES);
-    buf_add(out, at, len);
+    buf_add(self->out, at, len);
     return at + len;
 }
 
-static const char *copy_path(const char *at, struct buf *out)
+static const char *copy_path(const struct scrubbing *self, const char *at)
 {
     while (*at == '/') {
         size_t len = 1 + strcspn(at + 1, "/?" SPACES);
-        if (text_starts_with(at, "/t/"))
+        if (text_starts_with(at, "/t/") && !is_expansion(self, at + 3))
             len = 3 + strcspn(at + 3, "/?" SPACES);
         else
-            buf_add(out, at, len);
+            buf_add(self->out, at, len);
         at += len;
         if (at[-1] == ':' && text_starts_with(at, "//")) { /* another URL, as in a list with commas */
-            buf_add_text(out, "//");
-            at = copy_host(at + 2, false, out);
+            buf_add_text(self->out, "//");
+            at = copy_host(self, at + 2, false);
         }
     }
     return at;
 }
 
-static const char *copy_query(struct arena *arena, const char *at, struct buf *out)
+static const char *copy_query(const struct scrubbing *self, const char *at)
 {
     const char *separator = "?";
     while (*at == '?' || *at == '&') {
         size_t len = strcspn(++at, "&#" SPACES);
-        const char *parameter = arena_copy(arena, at, len);
-        if (!is_secret_parameter(arena, parameter)) {
-            buf_printf(out, "%s%s", separator, parameter);
+        const char *parameter = arena_copy(self->arena, at, len), *equals = strchr(parameter, '=');
+        if (!is_secret_parameter(self->arena, parameter) || (equals && is_expansion(self, equals + 1))) {
+            buf_printf(self->out, "%s%s", separator, parameter);
             separator = "&";
         }
         at += len;
@@ -66,21 +81,32 @@ static const char *copy_query(struct arena *arena, const char *at, struct buf *o
     return at;
 }
 
-const char *url_scrub(struct arena *arena, const char *text)
+static const char *scrub(struct arena *arena, const char *text, bool is_script)
 {
     if (!text)
         return NULL;
     scoped_buf struct buf clean = {0};
+    const struct scrubbing self = {arena, is_script, &clean};
     for (const char *mark; (mark = strstr(text, "://"));) {
         buf_add(&clean, text, (size_t)(mark - text));
         bool is_file = text_ends_with(clean.data, "file"), is_ssh = text_ends_with(clean.data, "ssh");
         buf_add_text(&clean, "://");
         text = mark + 3;
         if (!is_file)
-            text = copy_query(arena, copy_path(copy_host(text, is_ssh, &clean), &clean), &clean);
+            text = copy_query(&self, copy_path(&self, copy_host(&self, text, is_ssh)));
     }
     buf_add_text(&clean, text);
     return buf_to_text(&clean, arena);
+}
+
+const char *url_scrub(struct arena *arena, const char *text)
+{
+    return scrub(arena, text, false);
+}
+
+const char *url_scrub_script(struct arena *arena, const char *script)
+{
+    return scrub(arena, script, true);
 }
 
 bool url_has_scheme(const char *text)

@@ -7,6 +7,8 @@
  * that hold a token or signature. All that goes into a lock, image, message or file name passes through here.
  * `text` may be one URL, a requirement or another program's output. NULL stays NULL. */
 const char *url_scrub(struct arena *arena, const char *text);
+/* The same for a shell script, in which a credential that is only `$NAME` or `$(COMMAND)` stays. */
+const char *url_scrub_script(struct arena *arena, const char *script);
 
 /* Whether `text` starts with "SCHEME://". */
 bool url_has_scheme(const char *text);

@@ -2,12 +2,36 @@
 
 #include "assemble/sources.h"
 #include "base/file.h"
+#include "base/pack.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "bundle/bundle.h"
 #include "recipe/target.h"
 #include "resolve/resolve.h"
 
 #define OUTPUT_ROOT "out"
+
+/* `push` and `run` take no --secret and find the steps cached, so the cache also remembers which files were
+ * lent to this recipe. Else they would sweep in what `build` left out. */
+static bool exclude_secrets(struct context *ctx, struct assemble_order *order, struct error *err)
+{
+    const char *path = order->recipe->path;
+    struct sha256 key = sha256_of(text_bytes(file_real_path(ctx->arena, path) ?: path));
+    struct strv files = {0};
+    struct unpack earlier = {0};
+    if (cache_get(ctx->cache, "secrets", &key, &earlier.rest))
+        while (earlier.rest.len && !earlier.broken)
+            strv_add(ctx->arena, &files, unpack_text(&earlier));
+    vec_each(secret, &order->secrets)
+        strv_add_unique(ctx->arena, &files, secret->file);
+    strv_add_array(ctx->arena, &order->excluded, files.items);
+
+    scoped_buf struct buf record = {0};
+    vec_each(file, &files)
+        pack_text(&record, *file);
+    return !order->secrets.len ||
+           (cache_hold(ctx->cache, err) && cache_put(ctx->cache, "secrets", &key, buf_bytes(&record), err));
+}
 
 bool build_prepare(struct context *ctx, const struct build_options *options, struct build *build,
                    struct error *err)
@@ -19,13 +43,9 @@ bool build_prepare(struct context *ctx, const struct build_options *options, str
     struct assemble_order *order = &build->order;
     *order = (struct assemble_order){&build->recipe, &build->lock, fetch_open(ctx, &build->recipe),
                                      build->output.codec};
-    strv_add(arena, &order->excluded, file_absolute(arena, build->output.folder),
-             file_absolute(arena, OUTPUT_ROOT));
-    if (!secrets_load(arena, &options->secrets, &order->secrets, err))
-        return false;
-    vec_each(secret, &order->secrets)
-        strv_add(arena, &order->excluded, secret->file);
-    return !build->output.formats.len || output_check(arena, &build->output, err);
+    strv_add(arena, &order->excluded, file_absolute(arena, build->output.folder));
+    return secrets_load(arena, &options->secrets, &order->secrets, err) && exclude_secrets(ctx, order, err) &&
+           (!build->output.formats.len || output_check(arena, &build->output, err));
 }
 
 bool build_load(struct context *ctx, const char *path, const struct build_options *options, struct build *out,

@@ -5,10 +5,10 @@
 #pragma once
 
 #include "fetch/fetch.h"
+#include "format/bundle_mark.h"
 #include "recipe/lock.h"
 
 #define BUNDLE_FORMAT 1
-#define BUNDLE_MANIFEST "cudabox-bundle.json"
 
 /* The entries that come first. */
 enum {
@@ -29,8 +29,6 @@ struct bundle_order {
 bool bundle_write(struct context *ctx, const struct bundle_order *order, const char *path, json_t **manifest,
                   struct error *err);
 
-/* Whether the file starts as a bundle does. */
-bool bundle_is(const char *path);
 /* Checks the bundle and puts its files into the cache, where a build of this recipe and lock finds them. The
  * recipe then reads no file of this host's. */
 bool bundle_open(struct context *ctx, const char *path, struct recipe *recipe, struct lock *lock,

@@ -9,8 +9,6 @@
 #include "recipe/local.h"
 
 #include <errno.h>
-#include <string.h>
-#include <unistd.h>
 
 struct member {
     const struct opening *opening;
@@ -27,16 +25,6 @@ struct opening {
     json_t *manifest;
     VEC(struct member) members;
 };
-
-bool bundle_is(const char *path)
-{
-    scoped_error struct error unreadable = {0};
-    scoped_fd int fd = -1;
-    struct stat status;
-    char name[sizeof BUNDLE_MANIFEST];
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && file_open(path, &fd, &unreadable) &&
-           read(fd, name, sizeof name) == sizeof name && memcmp(name, BUNDLE_MANIFEST, sizeof name) == 0;
-}
 
 static bool damaged(const char *how, struct error *err)
 {

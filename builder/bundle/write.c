@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "convert/files.h"
 #include "image/base.h"
 #include "recipe/licence.h"
@@ -40,7 +41,8 @@ static bool add_local_sources(struct packing *self, struct error *err)
     struct strv sources = recipe_local_sources(arena, self->order->recipe, self->order->lock);
     if (!sources.len)
         return true;
-    struct recipe numbered = {.folder = self->order->recipe->folder, .copies = self->order->recipe->copies};
+    struct recipe numbered = *self->order->recipe;
+    numbered.files = (struct map){0};
     vec_each(source, &sources) {
         const char *host_path;
         if (!recipe_local_path(arena, self->order->recipe, *source, &host_path, err))
@@ -157,6 +159,18 @@ static bool write_members(const struct packing *self, const char *path, struct e
     return tar_write_end(file.writer, err) && new_file_commit(&file, err);
 }
 
+/* The bundle's recipe has no credential, so it would run another command than the user's. */
+static bool check_steps(struct arena *arena, const struct recipe *recipe, struct error *err)
+{
+    vec_each(step, &recipe->run)
+        if (!text_equal(step->sh, url_scrub_script(arena, step->sh))) {
+            error_set(err, ERROR_RECIPE, "step %td has a URL with a credential, which a bundle must not hold",
+                      step - recipe->run.items + 1);
+            return error_hint(err, "lend it with --secret, and put it into the URL from a shell variable");
+        }
+    return true;
+}
+
 bool bundle_write(struct context *ctx, const struct bundle_order *order, const char *path, json_t **manifest,
                   struct error *err)
 {
@@ -170,6 +184,7 @@ bool bundle_write(struct context *ctx, const struct bundle_order *order, const c
     struct packing self = {ctx, order, *manifest};
     add_text(&self, "recipe.json", json_pretty(arena, order->recipe->document));
     add_text(&self, "recipe.lock.json", lock_format(arena, order->lock));
-    return cache_hold(ctx->cache, err) && add_local_sources(&self, err) && add_base(&self, err) &&
-           add_packages(&self, err) && write_members(&self, path, err);
+    return check_steps(arena, order->recipe, err) && cache_hold(ctx->cache, err) &&
+           add_local_sources(&self, err) && add_base(&self, err) && add_packages(&self, err) &&
+           write_members(&self, path, err);
 }

@@ -5,11 +5,11 @@
 #include "base/limits.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "format/bundle_mark.h"
 #include "format/dockerignore.h"
+#include "recipe/lock.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct ignore_file {
@@ -28,9 +28,9 @@ struct walk {
 /* Resolves as much of the path as exists. */
 static const char *real_path(struct arena *arena, const char *path)
 {
-    char real[PATH_MAX];
-    if (realpath(path, real))
-        return arena_strdup(arena, real);
+    const char *real = file_real_path(arena, path);
+    if (real)
+        return real;
     const char *parent = path_parent(arena, file_absolute(arena, path));
     return strlen(parent) > 1 ? path_join(arena, real_path(arena, parent), path_name(path)) : path;
 }
@@ -86,7 +86,9 @@ static bool is_never_taken(const struct walk *walk, const struct local_file *fil
     const char *name = path_name(file->host_path);
     return text_equal(name, ".git") || text_equal(name, ".cudabox") || strstr(name, TEMPORARY_MARK) ||
            strv_contains(&walk->excluded, file->host_path) ||
-           (S_ISDIR(file->status.st_mode) && is_output_folder(walk->arena, file->host_path));
+           (S_ISDIR(file->status.st_mode) && is_output_folder(walk->arena, file->host_path)) ||
+           (S_ISREG(file->status.st_mode) && file->status.st_size % TAR_BLOCK == 0 &&
+            bundle_is(file->host_path));
 }
 
 static bool leads_to_excluded(const struct walk *walk, const char *folder)
@@ -163,6 +165,10 @@ bool local_list(struct context *ctx, const struct recipe *recipe, const char *so
         strv_add(arena, &walk.excluded, real_path(arena, excluded->items[i]));
     if (strv_contains(&walk.excluded, top.host_path))
         return error_set(err, ERROR_RECIPE, "`%s` is the cache, the output folder or a secret", source);
+    /* The recipe may hold a token, and an edit of its last step must not make the first run again. */
+    if (!recipe->copies)
+        strv_add(arena, &walk.excluded, real_path(arena, recipe->path),
+                 real_path(arena, lock_path(arena, recipe->path)));
 
     const char *home = real_path(arena, recipe->folder);
     if ((!recipe->copies && path_is_within(top.host_path, home) && !load_ignore_file(&walk, home, err)) ||

@@ -1,8 +1,8 @@
 /* What a build takes from a file or folder of the user's.
  *
- * Left out are .git, the cache, cudabox's output folders, sockets and the like, and what a .dockerignore
- * names, whether it stands beside the recipe or at the top of the folder. Links stay links, but for the
- * source itself. */
+ * Left out of a folder are .git, the recipe and its lock, the cache, cudabox's output folders and bundles,
+ * sockets and the like, and what a .dockerignore names, whether it stands beside the recipe or at the top of
+ * the folder. Links stay links, but for the source itself. */
 #pragma once
 
 #include "base/context.h"

@@ -3,10 +3,10 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "build/build.h"
 #include "build/open.h"
 #include "piece/draft.h"
 #include "piece/writer.h"
-#include "resolve/resolve.h"
 
 static const char *const covered[] = {IMAGE_CONDA, "usr/local", "usr/share/licenses"};
 
@@ -32,16 +32,14 @@ static bool needs_image(const struct recipe *recipe, const struct lock *lock)
 static bool identify_recipe(struct context *ctx, const char *path, struct subset *out, struct error *err)
 {
     struct arena *arena = ctx->arena;
-    struct recipe *recipe = arena_make(arena, struct recipe);
-    struct lock *lock = arena_make(arena, struct lock);
-    if (!recipe_load(arena, path, recipe, err))
+    struct build *build = arena_make(arena, struct build);
+    if (!build_load(ctx, path, &(struct build_options){0}, build, err))
         return false;
-    struct fetcher *fetcher = fetch_open(ctx, recipe);
-    if (!resolve_lock(ctx, fetcher, recipe, &(struct resolve_options){0}, lock, err))
-        return false;
+    const struct recipe *recipe = &build->recipe;
+    const struct lock *lock = &build->lock;
     if (needs_image(recipe, lock))
         return true;
-    out->order = (struct assemble_order){recipe, lock, fetcher, CODEC_LOOSE};
+    out->order = (struct assemble_order){recipe, lock, build->order.fetcher, CODEC_LOOSE};
     out->image = (struct image){.name = recipe->name, .arch = lock->target.arch};
     out->key =
         piece_key(CODEC_LOOSE, "%s%s", json_compact(arena, json_keep(arena, json_from_map(&recipe->env))),

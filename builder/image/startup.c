@@ -3,14 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <string.h>
-
-static bool is_shell_name(const char *name)
-{
-    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-    return *name && !isdigit((unsigned char)*name) && name[strspn(name, letters)] == '\0';
-}
 
 /* /etc/environment has no quoting, and enroot expands ${NAME} in it from the host. */
 static bool fits_environment_file(const char *value)
@@ -40,20 +33,26 @@ static void write_profile(const struct image *image, struct draft *draft)
 {
     scoped_buf struct buf script = {0};
     map_each(variable, &image->env)
-        if (is_shell_name(variable->key))
+        if (text_is_identifier(variable->key))
             add_export(draft->arena, &script, variable, !text_equal(variable->key, "PATH"));
     draft_text(draft, "etc/profile.d/cudabox.sh", buf_to_text(&script, draft->arena));
 }
 
-static void write_for_enroot(const struct image *image, struct draft *draft)
+/* `earlier` is what /etc/environment held. Its other lines stay, since a step or `files` may have added them.
+ */
+static void write_for_enroot(const struct image *image, const char *earlier, struct draft *draft)
 {
     struct arena *arena = draft->arena;
     scoped_buf struct buf environment = {0};
     scoped_buf struct buf rc = {0};
+    struct strv lines = strv_split(arena, earlier, "\n");
+    vec_each(line, &lines)
+        if (!map_get_slice(&image->env, *line, strcspn(*line, "=")))
+            buf_printf(&environment, "%s\n", *line);
     map_each(variable, &image->env)
-        if (is_shell_name(variable->key) && fits_environment_file(variable->value))
+        if (text_is_identifier(variable->key) && fits_environment_file(variable->value))
             buf_printf(&environment, "%s=%s\n", variable->key, (const char *)variable->value);
-        else if (is_shell_name(variable->key))
+        else if (text_is_identifier(variable->key))
             add_export(arena, &rc, variable, true);
     if (image->workdir)
         buf_printf(&rc, "cd %s || exit\n", text_shell_quote(arena, image->workdir));
@@ -70,7 +69,7 @@ static void write_for_apptainer(const struct image *image, struct draft *draft)
     scoped_buf struct buf environment = {0};
     scoped_buf struct buf runscript = {0};
     map_each(variable, &image->env)
-        if (is_shell_name(variable->key))
+        if (text_is_identifier(variable->key))
             add_export(arena, &environment, variable, false);
     buf_add_text(&runscript, "#!/bin/sh\n");
     add_exec(arena, &runscript, image);
@@ -83,12 +82,16 @@ static void write_for_apptainer(const struct image *image, struct draft *draft)
         text_bytes("export LD_LIBRARY_PATH=\"${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/.singularity.d/libs\"\n"));
 }
 
-void startup_write(const struct image *image, const struct tree *tree, struct draft *draft)
+bool startup_write(const struct image *image, const struct tree *tree, struct draft *draft, struct error *err)
 {
+    struct bytes environment = text_bytes("");
+    if (!tree_read_file(tree, "etc/environment", &environment, err) && !error_catch(err, ERROR_NOT_FOUND))
+        return false;
     const char *workdir = image->workdir ? path_in_image(draft->arena, image->workdir) : NULL;
     if (workdir && !tree_find(tree, workdir))
         draft_folder(draft, workdir, 0755);
     write_profile(image, draft);
-    write_for_enroot(image, draft);
+    write_for_enroot(image, (const char *)environment.data, draft);
     write_for_apptainer(image, draft);
+    return true;
 }

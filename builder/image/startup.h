@@ -6,4 +6,5 @@
 #include "piece/draft.h"
 
 /* Also adds the working folder, if `tree` lacks it. */
-void startup_write(const struct image *image, const struct tree *tree, struct draft *draft);
+bool startup_write(const struct image *image, const struct tree *tree, struct draft *draft,
+                   struct error *err);

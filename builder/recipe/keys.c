@@ -1,5 +1,6 @@
 #include "recipe/keys.h"
 
+#include "base/file.h"
 #include "base/limits.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -302,8 +303,22 @@ static const char *label_name_of(struct arena *arena, const char *key)
     return *key ? arena_strdup(arena, key) : NULL;
 }
 
+/* As under Docker's COPY, a key that ends with a slash is the folder that a file goes into. */
+static void name_file_in_folder(const struct reading *reading, struct item *member)
+{
+    struct arena *arena = reading->arena;
+    const char *source = json_string_value(member->value);
+    struct stat status;
+    if (source && member->key && text_ends_with(member->key, "/") &&
+        stat(path_join(arena, path_parent(arena, reading->outline->name), source), &status) == 0 &&
+        S_ISREG(status.st_mode))
+        member->key = path_join(arena, member->key, path_name(source));
+}
+
 static json_t *read_files(const struct reading *reading, const struct item *item)
 {
+    vec_each(member, &item->children)
+        name_file_in_folder(reading, member);
     return read_object(reading, item, file_name_of,
                        "each key of `files` is a path in the image, with no `..`", read_line);
 }

@@ -70,17 +70,17 @@ static bool read_keys(const struct outline *outline, json_t *values, struct erro
     return true;
 }
 
-static json_t *scrubbed_copy(struct arena *arena, const json_t *value)
+static json_t *scrubbed_copy(struct arena *arena, const json_t *value, bool is_script)
 {
     if (json_is_string(value))
-        return json_string(url_scrub(arena, json_string_value(value)));
+        return json_string((is_script ? url_scrub_script : url_scrub)(arena, json_string_value(value)));
     json_t *copy = json_copy((json_t *)value), *child;
     const char *key;
     size_t index;
     json_array_foreach(value, index, child)
-        json_array_set_new(copy, index, scrubbed_copy(arena, child));
+        json_array_set_new(copy, index, scrubbed_copy(arena, child, is_script));
     json_object_foreach((json_t *)value, key, child)
-        json_object_set_new(copy, key, scrubbed_copy(arena, child));
+        json_object_set_new(copy, key, scrubbed_copy(arena, child, is_script));
     return copy;
 }
 
@@ -91,7 +91,8 @@ static json_t *make_document(struct arena *arena, const json_t *values)
         json_t *value = json_object_get(values, key->name);
         if (value)
             json_object_set_new(document, key->name,
-                                key->is_literal ? json_incref(value) : scrubbed_copy(arena, value));
+                                key->is_literal ? json_incref(value)
+                                                : scrubbed_copy(arena, value, text_equal(key->name, "run")));
     }
     return document;
 }

@@ -140,3 +140,13 @@ def test_a_forged_name_stays_inside_out(bundle, elsewhere):
     rewrite(bundle, members)
     elsewhere("build", bundle, "--no-check")
     assert (elsewhere.folder / "out/up/oci").is_dir()
+
+
+def test_a_bundle_runs_the_steps_as_they_were_typed(small, cudabox):
+    step = 'T=1; echo "https://me:$T@localhost/t/$T/x?token=${T}" https://$T@localhost >/urls'
+    image = small(run=[step])
+    cudabox("bundle", "app.json", "-o", "app.bundle")
+    assert cudabox.json("build", "app.bundle", "--no-check")["image_id"] == image.id
+    recipe = small.recipe(run=["echo https://me:very-private@localhost"])
+    log = cudabox("bundle", recipe, "-o", "app.bundle", status=2).stderr
+    assert "--secret" in log and "very-private" not in log

@@ -128,3 +128,8 @@ def test_nvidias_own_archives_give_the_same_layout(host):
 def test_several_may_make_one_environment_at_once(host):
     with ThreadPoolExecutor(4) as pool:
         assert {*pool.map(lambda _: host.tool("env", "12.0.json", "--", "nvcc").stdout, range(4))} == {"12.0\n"}
+
+
+def test_a_bundle_is_a_target(host):
+    host.tool("bundle", "12.0.json", "-o", "old.bundle")
+    assert host.tool("env", "old.bundle", "--", "nvcc").stdout == "12.0\n"

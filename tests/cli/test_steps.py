@@ -110,3 +110,12 @@ def test_ctrl_c_ends_a_step(small):
         assert any("42 sheep" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
+
+
+def test_libraries_that_a_step_makes_known_to_the_loader_stay_known(small):
+    step = """mkdir /opt/extra; cp /lib/x86_64-linux-gnu/libm.so.6 /opt/extra; echo /opt/extra >>/etc/ld.so.conf
+    echo MINE=1 >>/etc/environment"""
+    image = small(run=[step])
+    tar, cache = image.entries["etc/ld.so.cache"]
+    assert b"/opt/extra/libm.so.6\0" in tar.extractfile(cache).read()
+    assert {"MINE=1", "CUDA_HOME=/usr/local/cuda"} <= {*image.text("etc/environment").splitlines()}

@@ -17,8 +17,8 @@ static bool add_startup_files(struct context *ctx, const struct image *image, en
 {
     struct draft draft = {.arena = ctx->arena};
     const struct piece *piece;
-    startup_write(image, *tree, &draft);
-    return draft_to_piece(ctx, &draft, "startup files", codec, &piece, err) &&
+    return startup_write(image, *tree, &draft, err) &&
+           draft_to_piece(ctx, &draft, "startup files", codec, &piece, err) &&
            tree_extend(ctx->arena, *tree, &(struct pieces){&piece, 1}, tree, err);
 }
 

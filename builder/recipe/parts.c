@@ -8,6 +8,7 @@ struct part part_load(struct arena *arena, const char *name)
     const json_t *row = json_object_get(json_object_get(embedded_json(arena, "nvidia.json"), "parts"), name);
     return (struct part){
         .name = name,
+        .from = json_text(row, "from"),
         .archives = json_strings(arena, row, "archives"),
         .needs = json_strings(arena, row, "needs"),
         .files = json_strings(arena, row, "files"),

@@ -1,9 +1,11 @@
 #include "recipe/target.h"
 
 #include "base/text.h"
+#include "recipe/parts.h"
 
 #define OLDEST_PACKAGED_TOOLKIT "9.2" /* older ones come only as runfiles */
 #define OLDEST_CONDA_NVCC "12.0"
+#define OLDEST_WITH_EVERY_PART "10.1"
 #define OLDEST_ARM_TOOLKIT "11.0"
 
 enum {
@@ -31,8 +33,29 @@ enum misfit {
     FITS
 };
 
-static const char *source_problem(const struct recipe *recipe, const struct toolkit_release *toolkit)
+/* Those of `components` that the toolkit has. */
+static struct strv existing(struct arena *arena, const struct toolkit_release *toolkit,
+                            const struct strv *components)
 {
+    if (version_compare(toolkit->version, OLDEST_WITH_EVERY_PART) >= 0)
+        return *components;
+    struct strv found = {0};
+    vec_each(component, components)
+        if (version_compare(toolkit->version, part_load(arena, *component).from ?: "0") >= 0)
+            vec_push(arena, &found, *component);
+    return found;
+}
+
+static const char *source_problem(const struct request *request, const struct toolkit_release *toolkit)
+{
+    struct arena *arena = request->catalog->arena;
+    const struct recipe *recipe = request->recipe;
+    /* A flavor means as much of it as there was, so only components that are asked for by name count. */
+    struct strv named = json_strings(arena, recipe->document, "components"),
+                found = existing(arena, toolkit, &named);
+    vec_each(component, &named)
+        if (!strv_contains(&found, *component))
+            return arena_printf(arena, "has no `%s`", *component);
     if (text_equal(recipe->arch, "arm64") && version_compare(toolkit->version, OLDEST_ARM_TOOLKIT) < 0)
         return "was never released for arm64 servers";
     if (!recipe->toolkit_file && version_compare(toolkit->version, OLDEST_PACKAGED_TOOLKIT) < 0)
@@ -103,7 +126,7 @@ static enum misfit judge(const struct request *request, const struct toolkit_rel
 {
     const struct recipe *recipe = request->recipe;
     const char *driver = recipe->driver ? recipe->driver : toolkit->driver;
-    if (source_problem(recipe, toolkit))
+    if (source_problem(request, toolkit))
         return MISFIT_SOURCE;
     if (uncovered_gpu(request, toolkit))
         return MISFIT_GPU;
@@ -225,7 +248,7 @@ static bool refuse(const struct request *request, const struct releases *release
     }
 
     if (misfit == MISFIT_SOURCE)
-        error_record(err, ERROR_RECIPE, "toolkit %s %s", toolkit->version, source_problem(recipe, toolkit));
+        error_record(err, ERROR_RECIPE, "toolkit %s %s", toolkit->version, source_problem(request, toolkit));
     else if (misfit == MISFIT_GPU)
         describe_gpu_misfit(request, toolkit, err);
     else if (misfit == MISFIT_CUDNN)
@@ -270,7 +293,7 @@ static struct target_choice make_choice(const struct request *request, const str
                    .toolkit = toolkit->version,
                    .compat = recipe->compat,
                    .gpus = request->gpus,
-                   .components = recipe->components},
+                   .components = existing(request->catalog->arena, toolkit, &recipe->components)},
         .release = toolkit,
         .toolkit_prefix =
             recipe->toolkit && version_fields(recipe->toolkit) > 2 ? recipe->toolkit : toolkit->version,

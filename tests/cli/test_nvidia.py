@@ -226,7 +226,16 @@ def test_hard_links_and_names_that_are_not_ascii(nvidia, small):
     assert small(toolkit=name).text(f"usr/local/cuda-12.4/{PLATFORM}/lib/libcudart.so.12.4") == "NVIDIA's libcudart"
 
 
-def test_arm64_takes_the_sbsa_archives(nvidia, small):
+def test_a_replaced_file_is_refused_until_its_pin_is_updated(nvidia, small):
+    name = nvidia.write("cuda.run", runfile("12.4.0", toolkit("12.4.0")))
+    nvidia.lock(toolkit=name)
+    nvidia.write(name, runfile("12.4.1", toolkit("12.4.1")))
+    assert "missing or altered" in small.attempt(status=1, toolkit=name)
+    nvidia.lock("--update", "cuda-toolkit", toolkit=name)
+    assert contents(small(toolkit=name), "12.4") == shared("libcudart", "12.4.1")
+
+
+def test_a_release_with_no_archives_for_arm64_is_named(nvidia, small):
     nvidia.site.publish("cuda", "12.4.1", toolkit("12.4.1"))
     log = small.attempt(status=2, toolkit="12.4", toolkit_from="nvidia", arch="arm64")
     assert "no `cuda_cudart` for toolkit 12.4 on arm64" in log

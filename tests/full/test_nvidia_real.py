@@ -40,6 +40,7 @@ def compiler(real):
     return files_from(real, *TOOLS) | {"bin/nvcc.profile": File(PROFILE)}
 
 
+@pytest.mark.slow
 def test_a_runfile_and_a_cudnn_archive_compile_and_link_a_cudnn_program(real_cudabox, real, tmp_path):
     makeself = debian("makeself") / "usr"
     toolkit = tmp_path / "pkg/builds/cuda-toolkit"

@@ -84,6 +84,7 @@ static void a_refusal_names_what_would_work(void **state)
         {"'toolkit':12.9,'cudnn':'9.12','gpus':['V100']",
          "cuDNN 9.12 does not work with toolkit 12.9 on V100, which takes cuDNN 8.8 or newer, but older than "
          "9.11 | set \"cudnn\": true for the newest that fits"},
+        {"'toolkit':9.2,'components':'nvjpeg'", "toolkit 9.2 has no `nvjpeg` | set \"toolkit\": \"10.1\""},
         {"'toolkit':12.7", "cudabox knows no toolkit 12.7 | set \"toolkit\": \"12.8\""},
         {"'toolkit':10.2,'arch':'arm64'",
          "toolkit 10.2 was never released for arm64 servers | set \"toolkit\": \"11.0\""},
@@ -91,6 +92,16 @@ static void a_refusal_names_what_would_work(void **state)
                                                  "that has is 11.8 | set \"toolkit\": \"11.8\""},
     };
     check_outcomes(rows, ARRAY_LEN(rows));
+}
+
+static void a_flavor_has_only_what_its_toolkit_had(void **state)
+{
+    (void)state;
+    scoped_arena struct arena *arena = arena_new();
+    struct target target = {0};
+    outcome(arena, "\"toolkit\": 9.2, \"flavor\": \"devel\"", &target);
+    assert_string_equal(strv_join(arena, &target.components, " "),
+                        "cublas cufft cupti curand cusolver cusparse gdb nccl npp nvcc nvrtc nvtx sanitizer");
 }
 
 static void the_floor_shapes_the_requirement_and_the_notes(void **state)
@@ -192,6 +203,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_follow_from_the_driver_and_gpus),
         cmocka_unit_test(a_refusal_names_what_would_work),
+        cmocka_unit_test(a_flavor_has_only_what_its_toolkit_had),
         cmocka_unit_test(the_floor_shapes_the_requirement_and_the_notes),
         cmocka_unit_test(gpus_are_known_by_every_usual_name),
         cmocka_unit_test(architectures_are_those_that_nvcc_knows),

@@ -1,11 +1,10 @@
 """`init`: from each kind of file or tag to a recipe, with nothing dropped in silence."""
 
 import json
-import os
 
 import pytest
 
-from support.programs import run
+from support.repository import commit
 
 DIGEST = "ab" * 32
 
@@ -119,9 +118,7 @@ def test_paths_are_rebased_and_included_files_are_read_once(init, tmp_path):
 def test_the_git_date_is_offered_and_taken_only_when_asked(init, cudabox, tmp_path):
     assert "git" not in init("requirements.txt", "tqdm\n")["notes"]
     assert "has a commit" in cudabox("init", "requirements.txt", "--as-of", "git", status=2).stderr
-    env = os.environ | {"GIT_COMMITTER_DATE": "2022-08-22T23:00:00-02:00"}
-    for words in (["init"], ["add", "requirements.txt"], ["commit", "-m", "Add"]):
-        run("git", "-c", "user.name=t", "-c", "user.email=t@example.test", *words, cwd=tmp_path, env=env)
+    commit(tmp_path, {}, "2022-08-23")
     offered = init("requirements.txt", "tqdm\n")
     assert '"as_of": "2022-08-23"' in offered["notes"] and "as_of" not in offered
     has(init("requirements.txt", "tqdm\n", "--as-of", "git"), as_of="2022-08-23")

@@ -3,13 +3,11 @@
 conda-forge, its Python and compiler, and PyPI are real. Other channels, git hosts and nvcc 11.6 are stand-ins.
 Gaussian Splatting pins Python 3.7.13, which only `defaults` has; tests/cli/test_papers.py locks that."""
 
-import os
-
 import pytest
 
 from support.channel import File
 from support.papers import Paper
-from support.programs import run
+from support.repository import commit, git, write
 
 GAUSSIAN_SPLATTING = """
 name: gaussian_splatting
@@ -52,20 +50,6 @@ made_by.restype = ctypes.c_char_p
 """
 
 
-def write(folder, files):
-    for path, text in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_text(text)
-
-
-def commit(folder, date, files, branch="main"):
-    write(folder, files)
-    env = os.environ | {f"GIT_{who}_DATE": f"{date}T12:00:00Z" for who in ("AUTHOR", "COMMITTER")}
-    for words in (["init", "-b", branch], ["add", *files], ["commit", "-m", "Change"], ["rev-parse", "HEAD"]):
-        output = run("git", "-c", "user.name=t", "-c", "user.email=t@example.test", *words, cwd=folder, env=env)
-    return output.strip()
-
-
 def add_pytorch(paper, version, python, toolkit):
     old = {"timestamp": 1640000000000}
     module = {f"lib/python{python}/site-packages/torch/__init__.py": f"__version__ = '{version}'\n"}
@@ -105,13 +89,14 @@ def test_stable_diffusion_is_as_it_was_on_its_day(paper, tmp_path_factory):
     add_pytorch(paper, "1.11.0", "3.8", "11.3")
     setup = "import setuptools\nsetuptools.setup(name='{}', py_modules=['{}'], install_requires=['torch', 'numpy'])\n"
     host, commits = tmp_path_factory.mktemp("git"), {}
-    for folder, module, branch in (("taming-transformers", "taming", "master"), ("CLIP", "clip", "main")):
+    for folder, module in (("taming-transformers", "taming"), ("CLIP", "clip")):
         files = {"setup.py": setup.format(folder.lower(), module), f"{module}.py": "year = 2022\n"}
-        commits[folder.lower()] = commit(host / folder, "2022-01-13", files, branch)
-        commit(host / folder, "2023-01-01", {f"{module}.py": "year = 2023\n"}, branch)
+        commits[folder.lower()] = commit(host / folder, files, "2022-01-13")
+        commit(host / folder, {f"{module}.py": "year = 2023\n"}, "2023-01-01")
+    git(host / "taming-transformers", "branch", "--move", "master")
     environment = STABLE_DIFFUSION.format(host=host)
     files = {"environment.yml": environment, "setup.py": setup.format("latent-diffusion", "ldm"), "ldm.py": ""}
-    commit(paper.folder, "2022-08-22", files)
+    commit(paper.folder, files, "2022-08-22")
 
     paper.init(environment, "--as-of", "git")
     locked = paper.lock()

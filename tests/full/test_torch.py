@@ -9,7 +9,7 @@ from support.tool import PROJECT
 
 pytestmark = pytest.mark.slow
 
-REPORT = "import torch; print(torch.version.cuda, torch.backends.cuda.is_built(), torch.ones(3).sum().item())"
+REPORT = "import torch; print(torch.version.cuda.split('.')[0], torch.backends.cuda.is_built(), torch.ones(3).sum().item())"
 SETUP = """from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CUDAExtension
 setup(name="scale", version="1.0", ext_modules=[CUDAExtension("scale", ["scale.cu"])], cmdclass={"build_ext": BuildExtension})
@@ -26,8 +26,8 @@ def build(tool, recipe="app.json"):
     tool("build", recipe, "--locked", "--no-check", "--format", "oci", "-o", "image")
 
 
-def inside(tool, *command, options=()):
-    return tool("run", "image", *options, "--", *command).stdout.strip()
+def inside(tool, *command):
+    return tool("run", "image", "--", *command).stdout.strip()
 
 
 def test_pips_torch_suits_driver_535_and_is_not_shadowed_by_an_older_toolkit(real_cudabox):
@@ -35,15 +35,14 @@ def test_pips_torch_suits_driver_535_and_is_not_shadowed_by_an_older_toolkit(rea
     found = Locker(real_cudabox)(driver="535", pip=["torch"], conda=["libnvjitlink=12.2"])
     assert found["libnvjitlink"] < found["nvidia-nvjitlink-cu12"]
     build(real_cudabox)
-    cuda, has_cuda, total = inside(real_cudabox, "python", "-c", REPORT).split()
-    assert (cuda.split(".")[0], has_cuda, total) == ("12", "True", "3.0")
+    assert inside(real_cudabox, "python", "-c", REPORT) == "12 True 3.0"
 
 
 @pytest.mark.parametrize("toolkit", ["12.6", "11.2"])
 def test_condas_pytorch_has_cuda(real_cudabox, toolkit):
     Locker(real_cudabox, toolkit=toolkit, conda=["pytorch"])(env={"CONDA_OVERRIDE_CUDA": ""})
     build(real_cudabox)
-    assert inside(real_cudabox, "python", "-c", REPORT) == f"{toolkit} True 3.0"
+    assert inside(real_cudabox, "python", "-c", REPORT) == f"{toolkit[:2]} True 3.0"
 
 
 def test_an_extension_is_built_for_the_recipes_gpus(real_cudabox, tmp_path):

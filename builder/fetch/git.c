@@ -13,8 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define BRANCHES "refs/remotes/origin/"
-
 struct clone {
     struct arena *arena;
     const char *folder;
@@ -89,7 +87,7 @@ static bool open_clone(struct fetcher *fetcher, const char *source, struct clone
            git(clone, NULL, err, "init", "--quiet", "--template=") &&
            file_write(path_join(arena, clone->folder, ".git/config"), text_bytes(settings), 0600, err) &&
            git(clone, NULL, err, "fetch", "--quiet", "--tags", "--filter=blob:none", "origin",
-               "+refs/heads/*:" BRANCHES "*");
+               "+refs/heads/*:refs/remotes/origin/*");
 }
 
 static const char *commit_of(const struct clone *clone, const char *name)
@@ -103,7 +101,7 @@ static bool find_commit(const struct clone *clone, const char *ref, const char *
 {
     if (*ref == '-' || strpbrk(ref, ":*^~"))
         return error_set(err, ERROR_RECIPE, "`%s` is not a branch, tag or commit", ref);
-    *commit = commit_of(clone, arena_printf(clone->arena, BRANCHES "%s", ref));
+    *commit = commit_of(clone, arena_printf(clone->arena, "refs/remotes/origin/%s", ref));
     if (!*commit && (*commit = commit_of(clone, ref)))
         return true;
     if (!*commit && git(clone, NULL, err, "fetch", "--quiet", "origin", ref)) /* HEAD, or a pull request's */

@@ -1,5 +1,6 @@
 """Real PyTorch, from PyPI and from conda-forge. No GPU is needed. Each image takes about 10 GB in the cache."""
 
+import re
 import shutil
 
 import pytest
@@ -51,11 +52,10 @@ def test_an_extension_is_built_for_the_recipes_gpus(real_cudabox, tmp_path):
     (tmp_path / "scale/scale.cu").write_text(KERNEL)
     Locker(real_cudabox, driver="535", gpus=["A100"], components=["nvcc"], pip=["torch", "./scale"])()
     build(real_cudabox)
-    probe = """import importlib.util, re, torch
-path = importlib.util.find_spec("scale").origin
-torch.ops.load_library(path)
-print(torch.ops.scale.scale, *{*re.findall(r"-arch (sm_\\d+)", open(path, encoding="latin-1").read())})"""
-    assert inside(real_cudabox, "python", "-c", probe) == "scale.scale sm_80"
+    probe = "import importlib.util as u, torch; torch.ops.load_library(u.find_spec('scale').origin); print(torch.ops.scale.scale)"
+    assert inside(real_cudabox, "python", "-c", probe) == "scale.scale"
+    audit = real_cudabox("check", "image", "--static", "--gpu", "V100", status=3).stdout
+    assert re.search(r"/scale\..* has code only for sm_80, compute_80 ", audit)
 
 
 def test_opennmt_starts(real_cudabox, tmp_path):

@@ -54,9 +54,9 @@ def test_condas_pytorch_passes(tool):
     assert "/opt/conda/lib/libtorch_cuda.so" in found.libraries
 
 
-def architectures(file):
-    """As cuobjdump lists them."""
-    dump = run(conda_forge("cuda-cuobjdump") / "bin/cuobjdump", file)
+def architectures(file, cuda):
+    """As cuobjdump lists them. The newest refuses CUDA 11's oldest architectures."""
+    dump = run(conda_forge("cuda-cuobjdump=12.1" if cuda == 11 else "cuda-cuobjdump") / "bin/cuobjdump", file)
     found = re.findall(r"Fatbin (elf|ptx) code:\n=+\narch = sm_(\w+)", dump)
     return {f"{'sm' if kind == 'elf' else 'compute'}_{arch}" for kind, arch in found}
 
@@ -73,7 +73,7 @@ def test_pips_torch_passes_and_its_architectures_are_those_of_cuobjdump(tool, tm
             with zipfile.ZipFile(downloads / package["sha256"]) as wheel:
                 for name in filter(COMPARED.search, wheel.namelist()):
                     file = Path(wheel.extract(name, tmp_path))
-                    expected[name] = architectures(file)
+                    expected[name] = architectures(file, cuda)
                     file.unlink()
     assert len(expected) >= 6 and all(expected.values())
     assert {name: listed.get(name) for name in expected} == expected

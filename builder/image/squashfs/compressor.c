@@ -25,11 +25,11 @@ struct compressor *compressor_new(struct arena *arena, enum codec codec)
     return self;
 }
 
-/* On large libraries, level 1 over a whole block beats level 3 over mksquashfs's 128 KiB in size, at well
- * over twice the speed. */
+/* On large libraries, level 2 over a whole block beats level 3 over mksquashfs's 128 KiB in size and in
+ * speed. */
 static int zstd_level(struct bytes block)
 {
-    return block.len == SQUASHFS_BLOCK ? 1 : 3;
+    return block.len == SQUASHFS_BLOCK ? 2 : 3;
 }
 
 struct bytes compressor_run(struct compressor *self, struct bytes block)

@@ -4,7 +4,7 @@
 #include "format/codec.h"
 
 /* Part of the key of cached blocks. Raise it with any change to their bytes. */
-#define SQUASHFS_FORMAT 1
+#define SQUASHFS_FORMAT 2
 #define SQUASHFS_BLOCK_LOG 20
 #define SQUASHFS_BLOCK ((size_t)1 << SQUASHFS_BLOCK_LOG)
 

@@ -309,6 +309,13 @@ void check_loading(const struct audit *audit, struct check *check)
 
     size_t essential = 0, reached = 0;
     vec_each(object, &audit->objects) {
+        if ((*object)->is_reached && (*object)->facts.flags & ELF_INCOMPLETE)
+            check_report(
+                audit, check, SEVERITY_NOTE, "unread", (*object)->name, (*object)->path,
+                arena_printf(
+                    audit->arena,
+                    "%s has tables that could not be read, so symbols were not checked where it loads",
+                    (*object)->path));
         essential += (*object)->needed_first != NULL;
         reached += (*object)->is_reached;
     }

@@ -94,10 +94,7 @@ static bool apply_options(struct audit *audit, const struct audit_options *optio
                          options->driver);
     audit->driver = options->driver ?: audit->driver;
 
-    struct strv gpus = {0};
-    vec_each(option, &options->gpus)
-        strv_add_array(audit->arena, &gpus, strv_split(audit->arena, *option, ",").items);
-    vec_each(gpu, &gpus)
+    vec_each(gpu, &options->gpus)
         if (!catalog_capability(audit->catalog, *gpu)) {
             struct strv products = catalog_all_products(audit->catalog);
             const char *nearest = text_nearest(*gpu, &products);
@@ -105,8 +102,8 @@ static bool apply_options(struct audit *audit, const struct audit_options *optio
             return nearest ? error_hint(err, "did you mean `%s`?", nearest)
                            : error_hint(err, "give its compute capability, such as 9.0");
         }
-    if (gpus.len)
-        audit->gpus = catalog_capabilities(audit->catalog, &gpus);
+    if (options->gpus.len)
+        audit->gpus = catalog_capabilities(audit->catalog, &options->gpus);
     strv_add_array(audit->arena, &audit->accept, options->accept.items);
     return true;
 }

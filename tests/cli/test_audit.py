@@ -174,6 +174,11 @@ def test_verdicts_agree_with_the_real_loader(small):
     assert "/app/f/libf.so has it, but /app/on-path/libf.so loads instead" in found.text("missing-symbol:run-f")
 
 
+def test_a_file_that_cannot_be_read_is_named(small):
+    whole = library("libcut.so", defines=["f"])
+    assert audited(small, own={"/opt/libcut.so": File(whole.data[:2000])}).ids("note") == {"unread:libcut.so"}
+
+
 def test_a_fault_fails_the_build_with_its_file_and_fix_until_accepted(small):
     own = {"/usr/local/bin/solve": program(needs=[library("libcufft.so.11")])}
     failed = small.tool("build", recipe(small, own=own), status=3)

@@ -101,6 +101,7 @@ def test_a_sif_wraps_the_same_file_system(small):
     assert json.loads(objects[0x4006])["data"]["attributes"]["labels"]["paper"] == "10.1000/x"
 
 
+@pytest.mark.threads
 def test_the_bytes_depend_on_neither_threads_nor_cache(small):
     add_awkward_package(small)
     folder, cache = small.folder / "out/app", Path(small.tool.env["CUDABOX_CACHE"])

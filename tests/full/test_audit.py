@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 
 from support.audits import audit
+from support.objects import library, link
 from support.programs import conda_forge, run
+from support.small import SmallBuilds
 from support.tool import PROJECT, Tool
 
 RECIPES = sorted(path for path in (PROJECT / "recipes").glob("*.json") if not path.name.endswith(".lock.json"))
@@ -41,16 +43,22 @@ def tool(tmp_path_factory):
     return Tool(tmp_path_factory.mktemp("audits"))
 
 
+def assert_clean(found):
+    """And not because some file's symbols went unchecked."""
+    assert not found.ids("error") and not [name for name in found.findings if name.startswith("unread:")]
+
+
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda path: path.stem)
 def test_the_ready_recipes_pass(real_cudabox, recipe):
     for file in recipe, recipe.with_suffix(".lock.json"):
         shutil.copy(file, real_cudabox.folder)
-    assert not audit(real_cudabox, recipe.name).ids("error")
+    assert_clean(audit(real_cudabox, recipe.name))
 
 
 def test_condas_pytorch_passes(tool):
     found = audit(tool, tool.recipe({"toolkit": "12.9", "conda": ["pytorch"], "gpus": ["A100", "H100"]}))
-    assert not found.ids("error") and found.checks["device code"]["detail"] == "native on sm_80, sm_90"
+    assert_clean(found)
+    assert found.checks["device code"]["detail"] == "native on sm_80, sm_90"
     assert "/opt/conda/lib/libtorch_cuda.so" in found.libraries
 
 
@@ -61,10 +69,10 @@ def architectures(file, cuda):
     return {f"{'sm' if kind == 'elf' else 'compute'}_{arch}" for kind, arch in found}
 
 
-@pytest.mark.parametrize("cuda", TORCH)
+@pytest.mark.parametrize("cuda", [pytest.param(11, marks=pytest.mark.slow), 12, pytest.param(13, marks=pytest.mark.slow)])
 def test_pips_torch_passes_and_its_architectures_are_those_of_cuobjdump(tool, tmp_path, cuda):
     found = audit(tool, tool.recipe(TORCH[cuda], f"torch{cuda}"), "--gpu", "A100")
-    assert not found.ids("error")
+    assert_clean(found)
     listed = {SITE_PACKAGES.sub("", file): {*item["native"], *item["ptx"]} for file, item in found.libraries.items()}
 
     expected, downloads = {}, Path(tool.json("cache")["folder"], "downloads/sha256")
@@ -79,6 +87,7 @@ def test_pips_torch_passes_and_its_architectures_are_those_of_cuobjdump(tool, tm
     assert {name: listed.get(name) for name in expected} == expected
 
 
+@pytest.mark.slow
 def test_torch_for_cuda_11_7_is_known_to_fail_on_an_h100(tool):
     assert "no-device-code:libtorch_cuda.so" in audit(tool, tool.recipe(TORCH[11], "torch11"), "--gpu", "H100").ids("error")
 
@@ -95,3 +104,16 @@ def test_missing_libraries_are_those_that_the_real_loader_misses(tool):
     supplied = {Path(file).name for file in missing} | {"libcuda.so.1", "libnvidia-ml.so.1"}
     unsupplied = {name for names in missing.values() for name in names if not any(f.startswith(name) for f in supplied)}
     assert unsupplied - {"libdebconfclient.so.0"} == predicted.keys()  # that one is for dpkg's scripts
+
+
+@pytest.mark.parametrize("base, loads", [("slim", True), ("debian:13", False)])
+def test_an_executable_stack_is_refused_where_the_real_loader_refuses_it(real_cudabox, base, loads):
+    build = SmallBuilds(real_cudabox)
+    module = "lib/python3.12/site-packages/torch/_C.abi3.so"
+    opener = f'void *dlopen(const char *, int); int main(void) {{ return !dlopen("/opt/conda/{module}", 2); }}'
+    build.write({"opener.c": opener})
+    files = {module: library("_C.abi3.so", "-Wl,-z,execstack"), "bin/python3.12": link(build.folder / "opener.c")}
+    build.channel.add("old", files=files)
+    recipe = build.recipe(base=base, conda=["old"])
+    assert audit(real_cudabox, recipe).ids("error") == (set() if loads else {"refused:_C.abi3.so"})
+    real_cudabox("run", recipe, "--", "python3.12", status=0 if loads else 1)

@@ -11,8 +11,6 @@ enum codec {
     CODEC_LOOSE /* no stream at all: see piece.h */
 };
 
-/* "zstd" or "gzip". */
-const char *codec_name(enum codec codec);
 /* Names the library and settings: all that decides an encoder's bytes. */
 const char *codec_signature(enum codec codec);
 

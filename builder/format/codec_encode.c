@@ -69,19 +69,14 @@ void codec_zlib(struct bytes block, struct buf *out)
 }
 
 static const struct {
-    const char *name, *signature;
+    const char *signature;
     size_t chunk_size;
 } codecs[] = {
-    [CODEC_ZSTD] = {"zstd", "zstd " ZSTD_VERSION_STRING " -3 long 16M", 16 * MIB},
-    [CODEC_GZIP] = {"gzip", "isa-l " ISAL_VERSION_STRING " -2 2M", 2 * MIB},
-    [CODEC_NONE] = {"none", "none"},
-    [CODEC_LOOSE] = {"loose", "loose"},
+    [CODEC_ZSTD] = {"zstd " ZSTD_VERSION_STRING " -3 long 16M", 16 * MIB},
+    [CODEC_GZIP] = {"isa-l " ISAL_VERSION_STRING " -2 2M", 2 * MIB},
+    [CODEC_NONE] = {"none"},
+    [CODEC_LOOSE] = {"loose"},
 };
-
-const char *codec_name(enum codec codec)
-{
-    return codecs[codec].name;
-}
 
 const char *codec_signature(enum codec codec)
 {

@@ -1,6 +1,5 @@
 #include "format/yaml.h"
 
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -203,11 +202,4 @@ bool yaml_parse(struct arena *arena, struct bytes text, const char *name, json_t
     if (done)
         json_keep(arena, json_incref(*out));
     return done;
-}
-
-bool yaml_read_file(struct arena *arena, const char *path, json_t **out, struct error *err)
-{
-    scoped_arena struct arena *scratch = arena_new();
-    struct bytes text;
-    return file_read(scratch, path, MOST_YAML_BYTES, &text, err) && yaml_parse(arena, text, path, out, err);
 }

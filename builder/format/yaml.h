@@ -8,4 +8,3 @@
  * a key given twice is an error. The result belongs to the arena. `name` is for errors, which are
  * ERROR_RECIPE and show the line with a caret. */
 bool yaml_parse(struct arena *arena, struct bytes text, const char *name, json_t **out, struct error *err);
-bool yaml_read_file(struct arena *arena, const char *path, json_t **out, struct error *err);

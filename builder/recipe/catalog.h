@@ -85,8 +85,6 @@ const char *catalog_gpu_name(const struct catalog *catalog, const char *gpu);
 struct strv catalog_capabilities(const struct catalog *catalog, const struct strv *gpus);
 /* NULL if the tables have no such capability. */
 const struct gpu_class *catalog_gpu_class(const struct catalog *catalog, const char *capability);
-/* The products with that capability, best known first. */
-struct strv catalog_products(const struct catalog *catalog, const char *capability);
 /* Every product's name, to suggest from. */
 struct strv catalog_all_products(const struct catalog *catalog);
 /* Whether the product can use the forward-compatibility driver. False for GeForce and Titan cards. */

@@ -108,12 +108,6 @@ struct strv catalog_capabilities(const struct catalog *catalog, const struct str
     return capabilities;
 }
 
-struct strv catalog_products(const struct catalog *catalog, const char *capability)
-{
-    const struct gpu_class *class = catalog_gpu_class(catalog, capability);
-    return class ? class_products(catalog->arena, class) : (struct strv){0};
-}
-
 struct strv catalog_all_products(const struct catalog *catalog)
 {
     struct strv names = {0};

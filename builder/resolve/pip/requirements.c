@@ -31,10 +31,7 @@ const char *pip_local_path(struct arena *arena, const struct recipe *recipe, con
     if (url_has_scheme(place))
         return url_to_path(arena, place);
     const char *path = path_join(arena, recipe->folder, place);
-    char *real = realpath(path, NULL);
-    path = real ? arena_strdup(arena, real) : path;
-    free(real);
-    return path;
+    return file_real_path(arena, path) ?: path;
 }
 
 const char *pip_url(struct arena *arena, const struct recipe *recipe, const char *place)

@@ -18,6 +18,7 @@ struct cache {
     struct arena *arena;
     const char *root, *derived;
     int hold;
+    bool is_used;
 };
 
 static const char *default_root(struct arena *arena)
@@ -75,7 +76,15 @@ static bool take_hold(struct cache *cache, int operation, struct error *err)
 
 bool cache_hold(struct cache *cache, struct error *err)
 {
-    return cache->hold >= 0 || take_hold(cache, LOCK_SH, err);
+    if (cache->hold >= 0)
+        return true;
+    cache->is_used = take_hold(cache, LOCK_SH, err);
+    return cache->is_used;
+}
+
+bool cache_is_used(const struct cache *cache)
+{
+    return cache->is_used;
 }
 
 bool cache_hold_alone(struct cache *cache, struct error *err)

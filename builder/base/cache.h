@@ -18,6 +18,8 @@ bool cache_afresh(struct cache *cache, struct cache **out, struct error *err);
 const char *cache_root(const struct cache *cache);
 /* Keeps `cache prune` away until the arena is freed. Call it before reading or writing entries. */
 bool cache_hold(struct cache *cache, struct error *err);
+/* Whether cache_hold has taken it. */
+bool cache_is_used(const struct cache *cache);
 /* These keep every other command away instead. The first waits for them; the second fails if any is there,
  * and then no longer holds the cache at all. */
 bool cache_hold_alone(struct cache *cache, struct error *err);

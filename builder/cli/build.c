@@ -1,6 +1,5 @@
 #include "cli/command.h"
 
-#include "base/cache_prune.h"
 #include "audit/audit.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -66,7 +65,7 @@ static bool run_build(struct context *ctx, struct arguments *args, struct error 
         json_print(report);
     else
         print_result(ctx->arena, &build, report);
-    return verdict.kind ? error_move(err, &verdict) : cache_trim(ctx, err);
+    return !verdict.kind || error_move(err, &verdict);
 }
 
 const struct command build_command = {

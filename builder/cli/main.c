@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "base/cache_prune.h"
 #include "base/interrupt.h"
 #include "base/text.h"
 
@@ -60,7 +61,7 @@ static bool run_command(struct arena *arena, const char *name, char *const *word
     ctx.pool = pool_new(arena, threads);
     ctx.ui = ui_new(arena, arguments_has(&args, "quiet"));
     interrupt_watch();
-    bool done = command->run(&ctx, &args, err);
+    bool done = command->run(&ctx, &args, err) && (!cache_is_used(ctx.cache) || cache_trim(&ctx, err));
     ui_progress_end(ctx.ui);
     *status = args.status;
     return done;

@@ -81,3 +81,12 @@ def test_sizes_as_people_type_them(cudabox, size, limit):
 @pytest.mark.parametrize("size", ["20", "-1GB", "GB", "1e30GB", "20 gallons"])
 def test_an_unclear_size_is_refused(cudabox, size):
     assert "a size such as 20GB" in cudabox("cache", "prune", f"--keep={size}", status=2).stderr
+
+
+def test_the_cache_is_kept_to_its_limit_with_no_build_command(small, cudabox):
+    small.write({"data": "before"})
+    recipe = small.recipe(files={"/data": "data"})
+    cudabox("show", recipe)
+    age(small.folder / "cache", 7200)
+    small.write({"data": "after"})
+    assert "Pruned" in cudabox("show", recipe, env={"CUDABOX_CACHE_LIMIT": "1B"}).stderr

@@ -61,11 +61,13 @@ static bool prune(void *argument, struct error *err)
         return true;
 
     struct sha256 changed = sha256_of(buf_bytes(&changes));
-    struct piece_order order = {.key = piece_key(job->codec, "pruned %s %s", piece->digest.hex, changed.hex),
-                                .name = piece->name,
-                                .codec = job->codec,
-                                .produce = write_placement,
-                                .state = (void *)placement};
+    /* Two versions of a package can have the same bytes, and the name goes into the image's history. */
+    struct piece_order order = {
+        .key = piece_key(job->codec, "pruned %s %s %s", piece->digest.hex, changed.hex, piece->name),
+        .name = piece->name,
+        .codec = job->codec,
+        .produce = write_placement,
+        .state = (void *)placement};
     return piece_make(job->ctx, &order, &job->pruned, err);
 }
 

@@ -1,5 +1,6 @@
 """Source packages, built by conda-forge's Python and compiler with the real setuptools."""
 
+import json
 import shutil
 import tarfile
 
@@ -87,3 +88,12 @@ def test_editable_branches_are_locked_to_the_commits_of_their_day(lock, real_cud
     assert (found["einops"], lock["numpy"]["kind"], lock["taming-transformers"]["path"]) == ("0.4.1", "conda", then)
     probe = "import paper, taming.model as m, taming.inner.nested as n; print(m.year, n.found, paper.__file__)"
     assert python(real_cudabox, probe) == "2022 True /opt/conda/src/paper/paper.py"
+
+
+def test_an_editable_project_that_holds_its_recipe_is_locked_by_env_and_bundled_as_it_is_built(real_cudabox, tmp_path):
+    package(tmp_path / "paper", "paper", "py_modules=['paper']", {"paper.py": ""})
+    recipe = {"toolkit": "12.9", "conda": ["python=3.11"], "bytecode": False, "pip": ["-e ."]}
+    write(tmp_path, {"paper/app.json": json.dumps(recipe)})
+    assert real_cudabox("env", "paper/app.json", "-o", "env", "--", "python", "-V").stdout.startswith("Python 3.11")
+    real_cudabox("bundle", "paper/app.json", "-o", "app.bundle")
+    assert real_cudabox.json("show", "app.bundle")["image_id"] == real_cudabox.json("show", "paper/app.json")["image_id"]

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support.gpu_host import GEFORCE, H100, write_program
+from support.layouts import Layout, member
 from support.runnable import COMPAT
 
 QUICK = "--no-audit", "--only", "floor,hello"
@@ -76,6 +77,16 @@ def test_check_reports_as_a_table_as_json_and_as_junit(stranger, gpu_host, image
     assert suite.find("properties/property[@name='image_id']").get("value") == report["image_id"]
     assert suite.find("testcase[@name='cublas']/skipped") is not None
     assert "passed   hello" in stranger("check", image, *QUICK).stdout
+
+
+def test_a_foreign_image_with_no_suite_and_no_variables_is_checked_too(stranger, gpu_host, image):
+    gpu_host()
+    layout = Layout(image / "oci").add_layer(member("usr/.wh.local"), member("usr/share/.wh.cudabox"))
+    layout.config["config"] = {}
+    assert checks(stranger.json("check", layout.save(), "--no-audit"))["driver-api"]["status"] == "passed"
+    script = "nvidia-smi; unset LD_LIBRARY_PATH; LD_PRELOAD=libcuda.so.1 /bin/true"
+    result = stranger("run", layout.save(), "--", "sh", "-c", script)
+    assert (result.stdout, result.stderr) == ("Driver Version: 580.65.06\n", "")
 
 
 def test_check_with_no_gpu_exits_4_and_says_skipped(stranger, image):

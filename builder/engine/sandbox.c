@@ -214,10 +214,11 @@ static _Noreturn void be_init(struct inside *in)
     _exit(status);
 }
 
+/* SIGPIPE keeps its handler until the exec, because a hook may end without reading its input. */
 static void reset_signals(void)
 {
     for (int number = 1; number < NSIG; number++)
-        if (signal(number, SIG_DFL) == SIG_IGN)
+        if (number != SIGPIPE && signal(number, SIG_DFL) == SIG_IGN)
             signal(number, SIG_IGN);
     sigset_t none;
     sigemptyset(&none);

@@ -116,9 +116,9 @@ static bool create(const struct container *container, const struct launch *launc
     struct bytes text;
     if (status != 0 || !file_read(arena, pid_file, KIB, &text, err)) {
         error_set(err, ERROR_HOST, "`" RUNTIME " create` failed with status %d", status);
-        return error_hint(err,
-                          "it needs runc or crun, and for users other than root `no-cgroups = true` in its "
-                          "configuration; `--engine builtin` needs neither");
+        /* Older crun makes the root read-only before the toolkit's hooks have written to it. */
+        return error_hint(err, "it needs runc or crun 1.27 or later, and for users other than root "
+                               "`no-cgroups = true` in its configuration; `--engine builtin` needs neither");
     }
     *pid = (pid_t)strtol((const char *)text.data, NULL, 10);
     return true;

@@ -25,14 +25,14 @@ def test_pytorch_passes_beside_them(real_cudabox, image, compiler):
 
 
 def test_bandwidth_agrees_with_a_plain_program(real_cudabox, image, tmp_path):
-    """The best of three turns each, since others may be using the card or its bus."""
+    """The best of ten turns each: the rate with the host varies by half with its other work and where pages land."""
     need("nvcc")
     run("nvcc", "-o", tmp_path / "bandwidth", Path(__file__).with_name("bandwidth.cu"))
     ours, plain = [], []
-    for _ in range(3):
+    for _ in range(10):
         report = check(real_cudabox, image("cuda-13.0"), "--only", "bandwidth")
         ours.append({rate["name"]: rate["value"] for rate in report["checks"]["bandwidth"]["rates"]})
         plain.append(json.loads(run(tmp_path / "bandwidth")))
+        print(f"the suite: {ours[-1]}\nplain: {plain[-1]}")
     ours, plain = ({name: max(turn[name] for turn in turns) for name in turns[0]} for turns in (ours, plain))
-    print(f"the suite: {ours}\nplain: {plain}")
     assert ours == pytest.approx(plain, rel=0.05)

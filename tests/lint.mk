@@ -4,6 +4,9 @@ FILES ?= $(shell find builder kernels packaging tests -name '*.[ch]' -o -name '*
 LINT_UNITS = $(filter %.c,$(FILES))
 # What kernels/suite.mk learns from nvcc.
 LINT_DEFINES := -DNVCC_MAJOR=12 -DNATIVE_ARCHS=50,
+# cppcheck sees no system headers.
+CPPCHECK_DEFINES := -D__auto_type=auto '-Djson_array_foreach(a,i,v)=for(i=0;(v=json_array_get(a,i));i++)' \
+                    '-Djson_object_foreach(o,k,v)=for(k=0;(k=json_next(o),v=json_value(o));)'
 
 .PHONY: lint lint-format lint-tidy lint-cppcheck
 lint: lint-format lint-cppcheck lint-tidy
@@ -18,4 +21,4 @@ lint-tidy:
 lint-cppcheck:
 	@echo $(filter-out tests/%,$(LINT_UNITS)) | xargs -r cppcheck --quiet -j $(CORES) --error-exitcode=1 --std=c11 \
 	    --enable=warning,performance,portability --inline-suppr --library=gnu -I builder $(LINT_DEFINES) \
-	    -D__auto_type=auto
+	    $(CPPCHECK_DEFINES)

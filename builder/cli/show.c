@@ -8,6 +8,7 @@
 #include "ship/job.h"
 #include "ship/place.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -33,6 +34,7 @@ static struct strv name_packages(struct arena *arena, const struct packages *pac
 static void print_why(struct arena *arena, const struct why *why)
 {
     struct strv chain = name_packages(arena, &why->chain), needed_by = name_packages(arena, &why->needed_by);
+    assert(chain.len > 0);
     printf("%s: %s\n", chain.items[0], text_printable(arena, why->reason));
     for (size_t i = 1; i < chain.len; i++)
         printf("%*sneeds %s\n", (int)(2 * i), "", chain.items[i]);

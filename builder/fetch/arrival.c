@@ -7,8 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define SMALLEST_FOLLOWED (32 * MIB) /* less is converted in a moment, which is not worth a second request   \
-                                      */
+/* Less is converted in a moment, which is not worth a second request. */
+#define SMALLEST_FOLLOWED (32 * MIB)
 #define OUTLINE_EDGE (512 * KIB)
 #define POLL_MICROSECONDS 4000
 

@@ -170,7 +170,7 @@ static char *close_up(struct arena *arena, const char *text)
     for (const char *at = tight; *at; at++) {
         bool is_space = *at == ' ' || *at == '\t';
         if (!is_space || !(strchr(OPERATORS ",|( ", end[-1]) || strchr(",|) \t", at[1])))
-            *end++ = is_space ? ' ' : *at;
+            *end++ = (char)(is_space ? ' ' : *at);
     }
     *end = '\0';
     return tight;

@@ -24,7 +24,9 @@ static bool visit_if_placed(void *state, const struct piece_entry *entry, struct
     size_t index = (size_t)(entry - reading->placement->piece->entries.items);
     const struct node *heir = reading->heirs[entry->original], *node = reading->placement->nodes[index];
     struct tar_entry header = entry->header;
-    if (index == entry->original && heir) {
+    if (!heir)
+        return true;
+    if (index == entry->original) {
         header.path = heir->path;
     } else if (placement_has(reading->placement, index) && node != heir) {
         header.path = node->path;

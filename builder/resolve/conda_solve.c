@@ -210,7 +210,7 @@ static struct need combined_need(const struct candidate *candidate, const char *
     struct need combined = {0};
     vec_each(requirement, &candidate->needs) {
         const struct need *need = CONTAINER_OF(*requirement, struct need, requirement);
-        if (strcmp(need->name, name) != 0)
+        if (!text_equal(need->name, name))
             continue;
         if (!combined.newest || conda_version_compare(need->newest, combined.newest) < 0)
             combined = (struct need){

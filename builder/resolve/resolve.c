@@ -9,6 +9,7 @@
 #include "resolve/nvidia.h"
 #include "resolve/pip/pip.h"
 
+#include <assert.h>
 #include <strings.h>
 
 enum {
@@ -155,6 +156,7 @@ static bool choose_packages(struct resolution *resolution, const struct target_c
                             unsigned max_age, struct lock *out, struct error *err)
 {
     struct context *ctx = resolution->ctx;
+    assert(choices->items);
     struct nvidia_query nvidia = {
         ctx, resolution->fetcher, resolution->recipe, choices->items, &resolution->pins.packages, max_age};
     out->target = nvidia.choice->target;

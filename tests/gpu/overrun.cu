@@ -10,6 +10,7 @@ int main(int argc, char **)
     int *out;
     if (cudaMalloc(&out, 32 * sizeof *out))
         return 1;
-    squares<<<1, argc > 1 ? 33 : 32>>>(out);
+    int threads = argc > 1 ? 33 : 32;
+    squares<<<1, threads>>>(out);
     return cudaDeviceSynchronize();
 }

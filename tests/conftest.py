@@ -1,12 +1,23 @@
 """What every command-line test shares: the tool under test, and a cache of its own."""
 
+import subprocess
+
 import pytest
 
 from support.archive import signer
 from support.small import SmallBuilds, publish_base
-from support.tool import Tool
+from support.tool import Tool, user_cache
 
 pytest_plugins = ["support.runnable"]
+
+
+@pytest.fixture
+def tmp_path(tmp_path, request):
+    """Images are large, so only a test that fails keeps its folder."""
+    failed_before = request.session.testsfailed
+    yield tmp_path
+    if request.session.testsfailed == failed_before:
+        subprocess.run(["rm", "-rf", "--one-file-system", tmp_path], capture_output=True)
 
 
 @pytest.fixture
@@ -19,6 +30,15 @@ def cudabox(tmp_path):
 def real_cudabox(tmp_path):
     """The same with the user's own cache, so that real packages are downloaded only once."""
     return Tool(tmp_path)
+
+
+@pytest.fixture
+def cold_cudabox(cudabox):
+    """The same with only the user's downloads, so that every package is converted now and no piece is left behind."""
+    (cudabox.folder / "cache").mkdir()
+    (user_cache() / "downloads").mkdir(parents=True, exist_ok=True)
+    (cudabox.folder / "cache/downloads").symlink_to(user_cache() / "downloads")
+    return cudabox
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,6 @@ import shutil
 import pytest
 
 from support.spliced import check_layers
-from support.tool import user_cache
 
 LIBRARIES = ["cublas", "cufft", "curand", "cusolver", "cusparse", "npp", "nvrtc", "nccl"]
 CUDNN = {"12.0": "8.9", "12.2": "9.2", "12.6": "9.7", "12.8": "9.8", "12.9": "9.10", "13.0": "9.17", "13.2": "9.20"}
@@ -23,27 +22,17 @@ SOME = {
 RECIPES = EVERY if os.environ.get("CUDABOX_TEST_EVERY") else SOME
 
 
-@pytest.fixture
-def fresh(cudabox):
-    """Shares only the user's downloads, so that every package is converted now."""
-    (cudabox.folder / "cache").mkdir()
-    (user_cache() / "downloads").mkdir(parents=True, exist_ok=True)
-    (cudabox.folder / "cache/downloads").symlink_to(user_cache() / "downloads")
-    yield cudabox
-    shutil.rmtree(cudabox.folder)
-
-
 @pytest.mark.parametrize("name", RECIPES)
-def test_large_packages_are_spliced_into_the_image_that_compressing_afresh_gives(fresh, name):
-    build = ["build", fresh.recipe(RECIPES[name]), "--format", "oci", "--no-check", "-o", "out"]
-    image_id = fresh.json(*build)["image_id"]
-    spliced = check_layers(fresh.folder / "out")
-    packages = json.loads((fresh.folder / "app.lock.json").read_text())["packages"]
+def test_large_packages_are_spliced_into_the_image_that_compressing_afresh_gives(cold_cudabox, name):
+    build = ["build", cold_cudabox.recipe(RECIPES[name]), "--format", "oci", "--no-check", "-o", "out"]
+    image_id = cold_cudabox.json(*build)["image_id"]
+    spliced = check_layers(cold_cudabox.folder / "out")
+    packages = json.loads((cold_cudabox.folder / "app.lock.json").read_text())["packages"]
     large = {p["name"]: p["size"] for p in packages if p["size"] > 100e6 and p["path"].endswith(".conda")}
     growth = {name: round(size / large[name], 3) for name, size in spliced.items() if name in large}
     print(f"{len(spliced)} spliced; growth of the large ones: {growth}; not spliced: {large.keys() - spliced}")
     assert "libcublas" in growth and max(growth.values()) < 1.15
 
-    shutil.rmtree(fresh.folder / "out")
-    shutil.rmtree(fresh.folder / "cache/derived")
-    assert fresh.json(*build, "--compress", "gzip")["image_id"] == image_id
+    shutil.rmtree(cold_cudabox.folder / "out")
+    shutil.rmtree(cold_cudabox.folder / "cache/derived")
+    assert cold_cudabox.json(*build, "--compress", "gzip")["image_id"] == image_id

@@ -1,4 +1,4 @@
-"""Real PyTorch, from PyPI and from conda-forge. No GPU is needed. Each image takes about 10 GB in the cache."""
+"""Real PyTorch, from PyPI and from conda-forge. No GPU is needed. Each image takes about 10 GB while its test runs."""
 
 import re
 import shutil
@@ -31,36 +31,36 @@ def inside(tool, *command):
     return tool("run", "image", "--", *command).stdout.strip()
 
 
-def test_pips_torch_suits_driver_535_and_is_not_shadowed_by_an_older_toolkit(real_cudabox):
+def test_pips_torch_suits_driver_535_and_is_not_shadowed_by_an_older_toolkit(cold_cudabox):
     """The toolkit's libnvJitLink is older than the wheels', whose libcusparse needs the newer one's symbols."""
-    found = Locker(real_cudabox)(driver="535", pip=["torch"], conda=["libnvjitlink=12.2"])
+    found = Locker(cold_cudabox)(driver="535", pip=["torch"], conda=["libnvjitlink=12.2"])
     assert found["libnvjitlink"] < found["nvidia-nvjitlink-cu12"]
-    build(real_cudabox)
-    assert inside(real_cudabox, "python", "-c", REPORT) == "12 True 3.0"
+    build(cold_cudabox)
+    assert inside(cold_cudabox, "python", "-c", REPORT) == "12 True 3.0"
 
 
 @pytest.mark.parametrize("toolkit", ["12.6", "11.2"])
-def test_condas_pytorch_has_cuda(real_cudabox, toolkit):
-    Locker(real_cudabox, toolkit=toolkit, conda=["pytorch"])(env={"CONDA_OVERRIDE_CUDA": ""})
-    build(real_cudabox)
-    assert inside(real_cudabox, "python", "-c", REPORT) == f"{toolkit[:2]} True 3.0"
+def test_condas_pytorch_has_cuda(cold_cudabox, toolkit):
+    Locker(cold_cudabox, toolkit=toolkit, conda=["pytorch"])(env={"CONDA_OVERRIDE_CUDA": ""})
+    build(cold_cudabox)
+    assert inside(cold_cudabox, "python", "-c", REPORT) == f"{toolkit[:2]} True 3.0"
 
 
-def test_an_extension_is_built_for_the_recipes_gpus(real_cudabox, tmp_path):
+def test_an_extension_is_built_for_the_recipes_gpus(cold_cudabox, tmp_path):
     (tmp_path / "scale").mkdir()
     (tmp_path / "scale/setup.py").write_text(SETUP)
     (tmp_path / "scale/scale.cu").write_text(KERNEL)
-    Locker(real_cudabox, driver="535", gpus=["A100"], components=["nvcc"], pip=["torch", "./scale"])()
-    build(real_cudabox)
+    Locker(cold_cudabox, driver="535", gpus=["A100"], components=["nvcc"], pip=["torch", "./scale"])()
+    build(cold_cudabox)
     probe = "import importlib.util as u, torch; torch.ops.load_library(u.find_spec('scale').origin); print(torch.ops.scale.scale)"
-    assert inside(real_cudabox, "python", "-c", probe) == "scale.scale"
-    audit = real_cudabox("check", "image", "--static", "--gpu", "V100", status=3).stdout
+    assert inside(cold_cudabox, "python", "-c", probe) == "scale.scale"
+    audit = cold_cudabox("check", "image", "--static", "--gpu", "V100", status=3).stdout
     assert re.search(r"/scale\..* has code only for sm_80, compute_80 ", audit)
 
 
-def test_opennmt_starts(real_cudabox, tmp_path):
+def test_opennmt_starts(cold_cudabox, tmp_path):
     for file in PROJECT.glob("recipes/opennmt-py.*"):
         shutil.copy(file, tmp_path)
-    build(real_cudabox, "opennmt-py.json")
+    build(cold_cudabox, "opennmt-py.json")
     for tool in "onmt_build_vocab", "onmt_train", "onmt_translate":
-        assert f"usage: {tool}" in inside(real_cudabox, tool, "--help")
+        assert f"usage: {tool}" in inside(cold_cudabox, tool, "--help")

@@ -18,7 +18,7 @@ $(BUILD)/fuzz_%: $(BUILD)/tests/fuzz/fuzz_%.o $(BUILD)/stage1/embedded.o $(BUILD
 
 $(FUZZERS:%=fuzz-%): fuzz-%: fuzzers
 	@mkdir -p $(FUZZ_BUILD)/corpus/$* $(FUZZ_BUILD)/findings
-	@$(FUZZ_BUILD)/fuzz_$* $(FUZZ_LIMIT) -timeout=20 -artifact_prefix=$(FUZZ_BUILD)/findings/$*- \
+	@$(FUZZ_BUILD)/fuzz_$* -timeout=20 $(FUZZ_LIMIT) -artifact_prefix=$(FUZZ_BUILD)/findings/$*- \
 	    $(FUZZ_BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*) 2>$(FUZZ_BUILD)/$*.log || \
 	    { tail -n 60 $(FUZZ_BUILD)/$*.log; exit 1; }
 	@echo "fuzz_$*: $$(tail -n 1 $(FUZZ_BUILD)/$*.log)"

@@ -9,9 +9,13 @@
 #include <archive_entry.h>
 #include <string.h>
 
+/* libarchive would hold in memory a name of whatever size a cpio header claims. */
+#define LARGEST_HEADER (4 * MIB)
+
 struct members {
     struct reader data; /* of the current file */
     uint64_t offset;    /* in that file */
+    uint64_t allowance; /* how much more the library may be fed */
     struct reader *source;
     struct error source_error;
     struct archive *archive;
@@ -28,7 +32,10 @@ static la_ssize_t feed(struct archive *archive, void *argument, const void **dat
     (void)archive;
     struct members *self = argument;
     struct bytes more = {0};
-    bool fed = reader_take(self->source, TO_THE_END, &more, &self->source_error);
+    bool fed = self->allowance ? reader_take(self->source, self->allowance, &more, &self->source_error)
+                               : error_set(&self->source_error, ERROR_INTEGRITY,
+                                           "the archive has a header that is too long");
+    self->allowance -= more.len;
     *data = more.data;
     return fed ? (la_ssize_t)more.len : ARCHIVE_FATAL;
 }
@@ -95,21 +102,35 @@ static bool visit_member(struct members *self, struct archive_entry *member, mem
     return visit(state, &entry, entry.type == TAR_FILE ? data : NULL, err);
 }
 
+/* A warning is about a name that is not ASCII, whose bytes are then given as they are. */
+static int next_header(struct members *self, struct archive_entry **member)
+{
+    self->allowance = LARGEST_HEADER;
+    int status = archive_read_next_header(self->archive, member);
+    self->allowance = TO_THE_END;
+    return status == ARCHIVE_WARN ? ARCHIVE_OK : status;
+}
+
 bool members_read(struct reader *packed, member_visitor *visit, void *state, struct error *err)
 {
     scoped_reader struct reader *decoded = codec_decoder(packed);
-    __attribute__((cleanup(members_release))) struct members self = {
-        .data = {.fill = fill_data}, .source = decoded, .archive = memory_check(archive_read_new())};
+    __attribute__((cleanup(members_release))) struct members self = {.data = {.fill = fill_data},
+                                                                     .allowance = TO_THE_END,
+                                                                     .source = decoded,
+                                                                     .archive =
+                                                                         memory_check(archive_read_new())};
     archive_read_support_format_tar(self.archive);
     archive_read_support_format_cpio(self.archive);
     if (archive_read_open(self.archive, &self, NULL, feed, NULL) != ARCHIVE_OK)
         return damaged(&self, err);
 
-    /* A warning is about a name that is not ASCII, whose bytes are then given as they are. */
     struct archive_entry *member;
     int status;
-    while ((status = archive_read_next_header(self.archive, &member)) == ARCHIVE_OK || status == ARCHIVE_WARN)
+    while ((status = next_header(&self, &member)) == ARCHIVE_OK) {
         if (!visit_member(&self, member, visit, state, err))
             return false;
+        if (archive_read_data_skip(self.archive) != ARCHIVE_OK)
+            return damaged(&self, err);
+    }
     return status == ARCHIVE_EOF || damaged(&self, err);
 }

@@ -256,6 +256,7 @@ GOOD = runfile("12.4.1", toolkit("12.4.1"))
         ("cuda.run", GOOD, {"cudnn": "cudnn-linux-x86_64-8.9.7.29_cuda11-archive.tar.xz"}, 2, "for toolkit 11, not 12.4"),
         ("cuda_12.4.1_0_linux_sbsa.run", GOOD, {}, 2, "is not for Linux on amd64"),
         ("cuda.tar", tar_bytes({"cuda/../../x": File()}), {}, 1, "has `..` in it"),
+        ("cuda.tar", cpio_bytes({"x" * (8 << 20): File()}), {}, 1, "header that is too long"),
         ("redistrib_12.4.1.json", b'{"cuda_cudart": {"linux-x86_64": {"relative_path": "../x"}}}', {}, 1, "no valid path"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

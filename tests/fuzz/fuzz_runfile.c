@@ -6,6 +6,13 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* libarchive reserves what a cpio header claims, and copes with a refusal. It is never fed that much. */
+const char *__asan_default_options(void); // NOLINT(bugprone-reserved-identifier,cert-dcl*)
+const char *__asan_default_options(void)  // NOLINT(bugprone-reserved-identifier,cert-dcl*)
+{
+    return "allocator_may_return_null=1:max_allocation_size_mb=1024";
+}
+
 #define MOST_BYTES_READ (4 * MIB)
 
 /* No path may leave the toolkit's folder. */

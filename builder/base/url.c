@@ -109,6 +109,17 @@ const char *url_scrub_script(struct arena *arena, const char *script)
     return scrub(arena, script, true);
 }
 
+const char *url_fill_in(struct arena *arena, const char *url)
+{
+    scoped_buf struct buf filled = {0};
+    for (const char *start, *end; (start = strstr(url, "${")) && (end = strchr(start, '}')); url = end + 1) {
+        const char *value = getenv(arena_copy(arena, start + 2, (size_t)(end - start - 2)));
+        buf_printf(&filled, "%.*s%s", (int)(start - url), url, url_encode(arena, value ?: "", "%:"));
+    }
+    buf_add_text(&filled, url);
+    return buf_to_text(&filled, arena);
+}
+
 bool url_has_scheme(const char *text)
 {
     const char *at = text;

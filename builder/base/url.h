@@ -10,6 +10,9 @@ const char *url_scrub(struct arena *arena, const char *text);
 /* The same for a shell script, in which a credential that is only `$NAME` or `$(COMMAND)` stays. */
 const char *url_scrub_script(struct arena *arena, const char *script);
 
+/* `url` with each ${NAME} replaced by that variable's value, or by nothing. */
+const char *url_fill_in(struct arena *arena, const char *url);
+
 /* Whether `text` starts with "SCHEME://". */
 bool url_has_scheme(const char *text);
 /* Adds a path, which is percent-encoded, to `base`. A query stays at the end. */

@@ -44,7 +44,8 @@ static void lend(struct mirrors *mirrors, const char *text)
     vec_each(word, &words) {
         const char *url = strstr(*word, "https://") ?: strstr(*word, "http://");
         if (url && !text_equal(url, url_scrub(mirrors->arena, url)))
-            vec_push(mirrors->arena, &mirrors->lent, arena_copy(mirrors->arena, url, strcspn(url, "'")));
+            vec_push(mirrors->arena, &mirrors->lent,
+                     url_fill_in(mirrors->arena, arena_copy(mirrors->arena, url, strcspn(url, "'"))));
     }
 }
 

@@ -183,6 +183,7 @@ def test_one_lock_gives_one_image_behind_any_mirror(cudabox, small, server, buil
     [
         ("http://me:s3cret@{}/channel", False),
         ("http://me:s3cret@{}/channel", True),
+        ("http://me:${{PASSWORD}}@{}/channel", True),
         ("http://{}/t/s3cret/channel", True),
         ("http://{}/channel?token=s3cret", True),
     ],
@@ -193,6 +194,7 @@ def test_a_token_reaches_no_lock_image_report_log_or_cache(cudabox, small, big, 
     shutil.copytree(small.channel.folder, served)
     with Server(root, password="me:s3cret" if "@" in form else None) as server:
         url = form.format(server.host)
+        cudabox.env["PASSWORD"] = "s3cret"
         cudabox.env["CUDABOX_MIRROR_CONDA_FORGE"] = str(root) if in_recipe else url
         recipe = small.recipe(channels=[url if in_recipe else "conda-forge"], conda=["big"])
         runs = [cudabox("lock", recipe), cudabox("probe")]

@@ -92,16 +92,18 @@ def test_torch_is_the_newest_for_the_toolkits_cuda(lock, index, small):
     assert lock.afresh(toolkit=None, driver="580", pip=["torch==2.10"])["cuda-version"] == "12.9"
 
 
-def test_an_extra_index_gives_a_local_version_and_keeps_its_password(lock, index, small):
+@pytest.mark.parametrize("is_included", [True, False])
+def test_an_extra_index_gives_a_local_version_and_keeps_its_password(lock, index, small, is_included):
     small.channel.add_toolkit("11.7")
     index.add("torch", "2.0.0")
     with Index(small.folder / "private", password="me:hunter2") as private:
         for local in "cpu", "cu117", "cu121", "rocm5.4":
             private.add("torch", f"2.0.0+{local}")
         url = private.url.replace("://", "://me:${PASSWORD}@")
-        small.write({"requirements.txt": f"--extra-index-url {url}\ntorch==2.0.0\n"})
+        lines = [f"--extra-index-url {url}", "torch==2.0.0"]
+        small.write({"requirements.txt": "\n".join(lines)})
         small.tool.env["PASSWORD"] = "hunter2"
-        image = small(toolkit="11.7", pip=["-r requirements.txt"])
+        image = small(toolkit="11.7", pip=["-r requirements.txt"] if is_included else lines)
     assert image.text(f"{SITE}/torch.py") == "version = '2.0.0+cu117'\n"
     assert lock["torch"]["source"] == f"pypi:{private.url}"
     assert "hunter2" not in lock.path.read_text() + small.log

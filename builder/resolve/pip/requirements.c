@@ -228,29 +228,13 @@ static bool add_item(const struct reading *reading, const char *item, const stru
                      url_scrub(arena, item));
 }
 
-/* As pip does with ${NAME}, but only in credentials, since anything else would go into the lock. */
-static bool expand_variables(struct arena *arena, const char **line, struct error *err)
-{
-    scoped_buf struct buf expanded = {0};
-    const char *rest = *line;
-    if (strstr(url_scrub(arena, rest), "${"))
-        return error_set(err, ERROR_RECIPE, "a variable may stand only for a URL's user, password or token");
-    for (const char *start, *end; (start = strstr(rest, "${")) && (end = strchr(start, '}'));
-         rest = end + 1) {
-        const char *value = getenv(arena_copy(arena, start + 2, (size_t)(end - start - 2)));
-        buf_printf(&expanded, "%.*s%s", (int)(start - rest), rest, url_encode(arena, value ?: "", "%:"));
-    }
-    buf_add_text(&expanded, rest);
-    *line = buf_to_text(&expanded, arena);
-    return true;
-}
-
 static bool read_line(const struct reading *reading, const char *line, struct error *err)
 {
     struct arena *arena = reading->arena;
     struct strv items = {0}, hashes = {0};
-    if (!expand_variables(arena, &line, err))
-        return false;
+    if (strstr(url_scrub(arena, line), "${")) /* its value would go into the lock */
+        return error_set(err, ERROR_RECIPE, "a variable may stand only for a URL's user, password or token");
+    line = url_fill_in(arena, line);
     while (*line) {
         const char *end = strstr(line, " -") ?: strchr(line, '\0');
         const char *item = text_trim(arena, arena_copy(arena, line, (size_t)(end - line)));

@@ -9,6 +9,10 @@
 
 #define SPACES " \t\r\n"
 
+enum {
+    SHORTEST_TOKEN = 32 /* that conda's servers hand out */
+};
+
 static bool is_secret_parameter(struct arena *arena, const char *parameter)
 {
     static const char *const patterns[] = {"*token*", "*secret*", "*password*", "*signature*", "*credential*",
@@ -49,18 +53,26 @@ static const char *copy_host(const struct scrubbing *self, const char *at, bool 
     return at + len;
 }
 
+/* Archives also sort names by their first letter, as in pool/main/t/tar. */
+static bool is_conda_token(const char *path, const char *at)
+{
+    const char *value = text_after(at, "/t/");
+    return value && (at == path || tolower((unsigned char)*value) != 't' ||
+                     strcspn(value, "/?" SPACES) >= SHORTEST_TOKEN);
+}
+
 static const char *copy_path(const struct scrubbing *self, const char *at)
 {
-    while (*at == '/') {
+    for (const char *path = at; *at == '/';) {
         size_t len = 1 + strcspn(at + 1, "/?" SPACES);
-        if (text_starts_with(at, "/t/") && !is_expansion(self, at + 3))
+        if (is_conda_token(path, at) && !is_expansion(self, at + 3))
             len = 3 + strcspn(at + 3, "/?" SPACES);
         else
             buf_add(self->out, at, len);
         at += len;
         if (at[-1] == ':' && text_starts_with(at, "//")) { /* another URL, as in a list with commas */
             buf_add_text(self->out, "//");
-            at = copy_host(self, at + 2, false);
+            path = at = copy_host(self, at + 2, false);
         }
     }
     return at;

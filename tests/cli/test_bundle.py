@@ -143,7 +143,7 @@ def test_a_forged_name_stays_inside_out(bundle, elsewhere):
 
 
 def test_a_bundle_runs_the_steps_as_they_were_typed(small, cudabox):
-    step = 'T=1; echo "https://me:$T@localhost/t/$T/x?token=${T}" https://$T@localhost >/urls'
+    step = 'T=1; echo "https://me:$T@localhost/t/$T/x?token=${T}" https://$T@localhost http://localhost/pool/t/tar >/urls'
     image = small(run=[step])
     cudabox("bundle", "app.json", "-o", "app.bundle")
     assert cudabox.json("build", "app.bundle", "--no-check")["image_id"] == image.id

@@ -145,10 +145,12 @@ def test_included_files_count_towards_the_lock(lock, index, small):
 def test_wheels_by_path_url_and_links(lock, index, small):
     local = wheel(small.folder / "my wheels", "local")
     wheel(small.folder / "links", "linked")
-    url = f"{index.url}/remote/{index.add('remote').name}"
+    url = f"{index.url}/source/t/tqdm/{wheel(index.folder / 'source/t/tqdm', 'remote').name}"
+    index.add("remote")
     pip = [f"./my wheels/{local.name}", f"remote @ {url}", "linked -f links"]
     assert {f"{SITE}/{name}.py" for name in ("local", "linked", "remote")} <= small(pip=pip).entries.keys()
     assert str(small.folder) not in lock.path.read_text()
+    assert lock["remote"]["source"] == url
     assert lock["local"]["sha256"] == hashlib.sha256(local.read_bytes()).hexdigest()
     assert "not among its hashes" in lock.attempt(pip=[f"remote==1.0 --hash=sha256:{'0' * 64}"], status=1)
 

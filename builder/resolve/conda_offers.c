@@ -193,6 +193,12 @@ bool conda_offers_refuse(struct conda_offers *offers, struct conda_offer *offer,
     return is_cpu_only && !cpu_is_allowed(offers, offer, 0);
 }
 
+/* pytorch-cpu or cpuonly, but not py-cpuinfo. */
+static bool names_cpu_variant(const char *name)
+{
+    return text_matches_any(name, (const char *const[]){"*[-_]cpu", "*[-_]cpu[-_]*", "cpuonly", NULL});
+}
+
 bool conda_offers_open(struct arena *arena, const struct conda_query *query, struct conda_offers *out,
                        struct error *err)
 {
@@ -208,8 +214,8 @@ bool conda_offers_open(struct arena *arena, const struct conda_query *query, str
             return error_context(err, "reading `%s`", url_scrub(arena, want->spec));
         if (spec->channel || !map_get(&out->requests, spec->name))
             map_put(arena, &out->requests, spec->name, spec);
-        out->asks_for_cpu |= strstr(spec->name, "cpu") || (spec->build && strstr(spec->build, "cpu"));
-        if (spec->build || strstr(spec->name, "cpu"))
+        out->asks_for_cpu |= names_cpu_variant(spec->name) || (spec->build && strstr(spec->build, "cpu"));
+        if (spec->build || names_cpu_variant(spec->name))
             vec_push(arena, &by_build, spec);
     }
     vec_each(spec, &by_build)

@@ -130,7 +130,8 @@ def test_a_channel_with_only_cpu_builds_yields(lock, channel):
     add_pytorch(later, "1.9", "12.9")
     channel.add("other", "1")
     later.add("other", "2")
-    assert lock(channels=["./channel", "./later"], conda=["pytorch", "other"])["other"] == "1"
+    channel.add("py-cpuinfo", "1")
+    assert lock(channels=["./channel", "./later"], conda=["pytorch", "other", "py-cpuinfo"])["other"] == "1"
     assert (lock["pytorch"]["source"], lock["pytorch"]["build"]) == ("conda:./later", "cuda12.9")
     assert lock(conda=["./later::other"])["other"] == "2"
 

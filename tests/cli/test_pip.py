@@ -109,6 +109,14 @@ def test_an_extra_index_gives_a_local_version_and_keeps_its_password(lock, index
     assert "hunter2" not in lock.path.read_text() + small.log
 
 
+def test_a_cpu_wheel_comes_only_when_it_is_asked_for(lock, index):
+    index.add("py-cpuinfo")
+    for version in "2.0+cu121", "2.1+cpu":
+        index.add("torch", version)
+    assert wheels(lock, pip=["torch", "py-cpuinfo"])["torch"] == "2.0+cu121"
+    assert wheels(lock, pip=["torch==2.1+cpu"])["torch"] == "2.1+cpu"
+
+
 def test_a_python_is_chosen_that_has_wheels(lock, index, small):
     small.channel.add("python", "3.8.1")
     index.add("old", tag="cp38-cp38-manylinux2014_x86_64")

@@ -76,6 +76,16 @@ static bool ban_other_cuda(struct solving *self, const struct package *package, 
            ban(self, package, range, arena_printf(self->arena, "CUDA %u", cuda));
 }
 
+/* By a local version or a place, as in "torch==2.1+cpu" or "/whl/cpu". A name such as py-cpuinfo asks for
+ * nothing. */
+static bool asks_for_device(const struct pip_requirements *requirements, const char *device)
+{
+    vec_each(line, &requirements->lines)
+        if (strstr(*line + strcspn(*line, "+/"), device))
+            return true;
+    return false;
+}
+
 /* A wheel tells its CUDA by its name or its local version, or else images/pip.json does. */
 static bool ban_if_unfit(struct solving *self, const struct package *package)
 {
@@ -97,10 +107,10 @@ static bool ban_if_unfit(struct solving *self, const struct package *package)
         return bundled && version_compare(package->version, json_text(bundled, "below")) < 0 &&
                ban_other_cuda(self, package, others, (unsigned)json_number(bundled, "cuda"));
     }
-    const char *asked = strv_join(arena, &self->problem->uv->requirements->lines, " ");
     for (size_t i = 0; i < ARRAY_LEN(other_devices); i++)
         if (strstr(local, other_devices[i]))
-            return !strstr(asked, other_devices[i]) && ban(self, package, others, other_devices[i]);
+            return !asks_for_device(self->problem->uv->requirements, other_devices[i]) &&
+                   ban(self, package, others, other_devices[i]);
     return ban_other_cuda(self, package, others, tagged_cuda(strstr(local, "cu") ?: ""));
 }
 

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "bundle/bundle.h"
+#include "recipe/local.h"
 #include "recipe/target.h"
 #include "resolve/resolve.h"
 
@@ -48,6 +49,24 @@ bool build_prepare(struct context *ctx, const struct build_options *options, str
            (!build->output.formats.len || output_check(arena, &build->output, err));
 }
 
+/* A wheel or runfile that the user has replaced is refused, also where the old one's piece is still cached.
+ */
+static bool check_local_files(struct arena *arena, const struct build *build, struct error *err)
+{
+    struct fetcher *fetcher = build->order.fetcher;
+    VEC(struct download) files = {0};
+    vec_each(package, &build->lock.packages) {
+        struct mirror place;
+        if (*package->path || package_is_folder(package))
+            continue;
+        if (!mirror_find_chosen(fetch_mirrors(fetcher), package->source, &place, err))
+            return false;
+        if (place.is_local && file_exists(place.address))
+            vec_push(arena, &files, download_of_package(package, NULL));
+    }
+    return !files.len || fetch_all(fetcher, files.items, files.len, NULL, err);
+}
+
 bool build_load(struct context *ctx, const char *path, const struct build_options *options, struct build *out,
                 struct error *err)
 {
@@ -58,7 +77,8 @@ bool build_load(struct context *ctx, const char *path, const struct build_option
            resolve_lock(ctx, out->order.fetcher, &out->recipe,
                         &(struct resolve_options){.locked = options->locked,
                                                   .reader = sources_reader(ctx, &out->order)},
-                        &out->lock, err);
+                        &out->lock, err) &&
+           check_local_files(ctx->arena, out, err);
 }
 
 bool build_assemble(struct context *ctx, struct build *build, struct error *err)

@@ -228,7 +228,7 @@ def test_hard_links_and_names_that_are_not_ascii(nvidia, small):
 
 def test_a_replaced_file_is_refused_until_its_pin_is_updated(nvidia, small):
     name = nvidia.write("cuda.run", runfile("12.4.0", toolkit("12.4.0")))
-    nvidia.lock(toolkit=name)
+    small(toolkit=name)
     nvidia.write(name, runfile("12.4.1", toolkit("12.4.1")))
     assert "missing or altered" in small.attempt(status=1, toolkit=name)
     nvidia.lock("--update", "cuda-toolkit", toolkit=name)

@@ -163,6 +163,15 @@ def test_wheels_by_path_url_and_links(lock, index, small):
     assert "not among its hashes" in lock.attempt(pip=[f"remote==1.0 --hash=sha256:{'0' * 64}"], status=1)
 
 
+def test_a_rebuilt_wheel_is_refused_until_its_pin_is_updated(lock, small):
+    pip = [f"./{wheel(small.folder, 'local').name}"]
+    small(pip=pip)
+    wheel(small.folder, "local", files={"local.py": "rebuilt"})
+    assert "has changed since it was locked" in small.attempt(pip=pip, status=1)
+    lock("--update", "local", pip=pip)
+    assert small(pip=pip).text(f"{SITE}/local.py") == "rebuilt"
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

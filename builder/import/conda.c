@@ -42,12 +42,23 @@ static bool add_spec(struct import *import, const struct source_file *file, cons
     return true;
 }
 
-/* "linux", "win or osx", "not win". What it does not understand applies. */
-static bool selector_applies(const char *selector)
+/* "linux", "win or osx", "unix and not osx". A word that names no system, such as py38, rules nothing out. */
+static bool selector_applies(struct arena *arena, const char *selector)
 {
-    bool names_linux = strstr(selector, "linux") || strstr(selector, "unix");
-    bool names_other = strstr(selector, "win") || strstr(selector, "osx");
-    return strstr(selector, "not ") ? !names_linux : names_linux || !names_other;
+    static const char *const ours[] = {"linux", "linux64", "linux-64", "unix", NULL};
+    static const char *const others[] = {"win*", "osx*", NULL};
+    struct strv words = strv_split(arena, selector, "#[]() ");
+    bool holds = true, is_negated = false;
+    vec_each(word, &words) {
+        if (text_equal(*word, "or") && holds)
+            return true;
+        if (text_equal(*word, "or"))
+            holds = true;
+        else if (text_matches_any(*word, is_negated ? ours : others))
+            holds = false;
+        is_negated = text_equal(*word, "not");
+    }
+    return holds;
 }
 
 /* Blanks each line that ends with another system's selector, such as "# [win]". */
@@ -58,7 +69,7 @@ static const char *apply_selectors(struct import *import, const char *text)
         end = line + strcspn(line, "\n");
         char *item = text_trim(import->arena, arena_copy(import->arena, line, (size_t)(end - line)));
         if (!text_matches_any(item, (const char *const[]){"-* #\\[*]", "-* # \\[*]", NULL}) ||
-            selector_applies(strrchr(item, '#')))
+            selector_applies(import->arena, strrchr(item, '#')))
             continue;
         import_leave_out(import, "`%s` is for another system", text_trim(import->arena, item + 1));
         memset(line, ' ', (size_t)(end - line));
@@ -107,7 +118,7 @@ static bool read_dependency(struct import *import, const struct source_file *fil
         } else if (!text_starts_with(key, "sel(") || !json_is_string(value)) {
             return refuse_at(import, file, key, "the only section that `dependencies` can have is `pip:`",
                              err);
-        } else if (!selector_applies(key)) {
+        } else if (!selector_applies(import->arena, key)) {
             import_leave_out(import, "`%s` is for another system", json_string_value(value));
         } else if (!add_spec(import, file, json_string_value(value), err)) {
             return false;

@@ -37,7 +37,8 @@ static bool read_by_kind(struct import *import, const struct source_file *file, 
     struct arena *arena = import->arena;
     const char *name = text_lower(arena, path_name(file->path));
     if (has_line(arena, file->text, (const char *const[]){"@explicit", NULL}) ||
-        strstr(file->text, "conda create --name") || strstr(file->text, "# packages in environment"))
+        strstr(file->text, "conda create --name <env> --file") ||
+        strstr(file->text, "# packages in environment"))
         return import_conda_list(import, file, err);
     if (text_matches_any(name, others)) {
         error_record(err, ERROR_USAGE, "`init` cannot read a file like `%s`", file->path);

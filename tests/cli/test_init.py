@@ -70,6 +70,12 @@ def test_an_export_from_windows_keeps_the_versions(init):
     assert all(word in result["left_out"] for word in ("vc=14.2", "pywin32", "pywinpty", "build strings"))
 
 
+def test_selectors_are_read_for_linux(init):
+    selectors = {"a": "linux and not aarch64", "b": "osx and not arm64", "c": "win or unix", "d": "not linux", "e": "not win"}
+    lines = "".join(f"- {name}  # [{selector}]\n" for name, selector in selectors.items())
+    has(init("env.yml", f"dependencies:\n{lines}- sel(win): f\n- sel(linux): g\n"), conda=["a", "c", "e", "g"])
+
+
 def test_an_explicit_list_keeps_channels_builds_and_digests(init):
     urls = f"https://mirror.test/conda-forge/linux-64/cudatoolkit-11.8.0-h4_13.conda#{DIGEST}\nhttps://lab.test/x/noarch/a-b-1%212-0.tar.bz2"
     result = init("spec.txt", f"# platform: linux-64\n@EXPLICIT\n{urls}\n")
@@ -95,6 +101,7 @@ def test_the_output_of_conda_list(init, text):
         ("torch>=1.7", {"toolkit": None, "driver": "535", "conda": None}),
         ("torch==2.5.1\nnvidia-cuda-runtime-cu11==11.8.89", {"toolkit": "11.8"}),
         ("tensorflow-gpu==2.4.1", {"toolkit": "11.0", "cudnn": "8", "conda": ["python=3.8"]}),
+        ("# conda create --name paper python=3.8\ntqdm==4.1", {"conda": None, "pip": ["tqdm==4.1"]}),
         ("cupy-cuda11x", {"toolkit": "11", "driver": "520"}),
         ("torch\nflash-attn", {"components": ["nvcc"]}),
         ("python==3.9\ncudatoolkit==10.2\ntorch==1.7.0", {"conda": ["python=3.9", "cudatoolkit=10.2"], "pip": ["torch==1.7.0"]}),

@@ -64,6 +64,17 @@ double http_patience(void)
     return (double)(setting("CUDABOX_TIMEOUT", 0) ?: DEFAULT_PATIENCE_SECONDS);
 }
 
+const char *http_authorities(void)
+{
+    static const char *const variables[] = {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"};
+    for (size_t i = 0; i < ARRAY_LEN(variables); i++) {
+        const char *file = getenv(variables[i]);
+        if (file && *file)
+            return file;
+    }
+    return NULL;
+}
+
 /* A query may be a signature that a redirect handed out. */
 static const char *shown_url(struct arena *arena, const char *url)
 {
@@ -223,11 +234,8 @@ static void set_trusted_roots(CURL *curl)
     curl_easy_getinfo(curl, CURLINFO_CAINFO, &bundle);
     for (size_t i = 0; !bundle && i < ARRAY_LEN(bundles); i++)
         bundle = file_exists(bundles[i]) ? bundles[i] : NULL;
-    curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
+    curl_easy_setopt(curl, CURLOPT_CAINFO, http_authorities() ?: bundle);
     set_from_environment(curl, CURLOPT_CAPATH, "SSL_CERT_DIR");
-    set_from_environment(curl, CURLOPT_CAINFO, "REQUESTS_CA_BUNDLE");
-    set_from_environment(curl, CURLOPT_CAINFO, "CURL_CA_BUNDLE");
-    set_from_environment(curl, CURLOPT_CAINFO, "SSL_CERT_FILE");
 }
 
 static void set_connection(CURL *curl, const struct http_request *request)

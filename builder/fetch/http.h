@@ -68,6 +68,8 @@ struct http_request {
 
 /* The seconds for which a transfer may stand still: $CUDABOX_TIMEOUT, or 30. */
 double http_patience(void);
+/* The file of certificate authorities that the environment names, or NULL. */
+const char *http_authorities(void);
 
 /* One try. Any status counts as success. Results are in `arena`. */
 bool http_try(struct http *http, struct arena *arena, const struct http_request *request,

@@ -10,6 +10,7 @@ import pytest
 from support.index import Index, wheel
 from support.locks import Locker
 from support.python import PYTHON, SITE, serve_pip
+from support.server import make_certificate
 
 
 @pytest.fixture
@@ -107,6 +108,15 @@ def test_an_extra_index_gives_a_local_version_and_keeps_its_password(lock, index
     assert image.text(f"{SITE}/torch.py") == "version = '2.0.0+cu117'\n"
     assert lock["torch"]["source"] == f"pypi:{private.url}"
     assert "hunter2" not in lock.path.read_text() + small.log
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
+def test_uv_trusts_the_sites_certificate_authority(lock, small, variable):
+    certificate, key = make_certificate(small.folder, "basicConstraints=CA:FALSE")
+    with Index(small.folder / "site", tls=(certificate, key)) as site:
+        site.add("a")
+        env = {"SSL_CERT_FILE": "", "CURL_CA_BUNDLE": "", variable: certificate.name}
+        assert wheels(lock, pip=[f"-i {site.url}", "a"], env=env) == {"a": "1.0"}
 
 
 def test_a_cpu_wheel_comes_only_when_it_is_asked_for(lock, index):

@@ -22,12 +22,13 @@ from urllib.parse import unquote, urlsplit
 CHUNK = 256 * 1024
 
 
-def make_certificate(folder):
+def make_certificate(folder, *extensions):
     """A self-signed certificate for 127.0.0.1 and localhost, and its key."""
     certificate, key = Path(folder) / "certificate.pem", Path(folder) / "key.pem"
     subprocess.run(
         ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
         + ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost"]
+        + [word for extension in extensions for word in ("-addext", extension)]
         + ["-out", certificate, "-keyout", key],
         check=True,
         capture_output=True,

@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "fetch/http.h"
 #include "format/requirements.h"
 #include "recipe/version.h"
 #include "resolve/pip/pylock.h"
@@ -129,18 +130,37 @@ static void build_command(struct run *run, const struct uv_query *query)
     strv_add_array(run->arena, &run->argv, query->options.items);
 }
 
+/* uv reaches the network as cudabox does, and has none of the user's other settings. It runs in another
+ * folder. */
+static struct strv environment(struct arena *arena)
+{
+    static const char *const passed_on[] = {"*_proxy=*", "*_PROXY=*", "HOME=*", "UV_HTTP_*", NULL};
+    const char *const paths[][2] = {
+        {"SSL_CERT_FILE", http_authorities()},
+        {"SSL_CERT_DIR", getenv("SSL_CERT_DIR")},
+        {"SSL_CLIENT_CERT", getenv("SSL_CLIENT_CERT")},
+        {"NETRC", getenv("NETRC")},
+    };
+    struct strv env = {0};
+    strv_add(arena, &env, "UV_NO_WRAP=1");
+    for (char **variable = environ; *variable; variable++)
+        if (text_matches_any(*variable, passed_on))
+            strv_add(arena, &env, *variable);
+    for (size_t i = 0; i < ARRAY_LEN(paths); i++)
+        if (paths[i][1] && *paths[i][1])
+            strv_add(arena, &env,
+                     arena_printf(arena, "%s=%s", paths[i][0], file_absolute(arena, paths[i][1])));
+    if (!getenv("UV_HTTP_TIMEOUT"))
+        strv_add(arena, &env, arena_printf(arena, "UV_HTTP_TIMEOUT=%.0f", http_patience()));
+    return env;
+}
+
 static bool run_uv(const struct run *run, const char *const *more, struct process_result *out,
                    struct error *err)
 {
-    static const char *const passed_on[] = {"*_proxy=*", "*_PROXY=*", "SSL_CERT_*", "SSL_CLIENT_CERT=*",
-                                            "HOME=*",    "NETRC=*",   "UV_HTTP_*",  NULL};
-    struct strv argv = {0}, env = {0};
+    struct strv argv = {0}, env = environment(run->arena);
     strv_add_array(run->arena, &argv, run->argv.items);
     strv_add_array(run->arena, &argv, more);
-    strv_add(run->arena, &env, "UV_NO_WRAP=1");
-    for (char **variable = environ; *variable; variable++)
-        if (text_matches_any(*variable, passed_on))
-            strv_add(run->arena, &env, *variable);
     return process_capture(run->arena, &(struct process){argv.items, env.items, run->folder},
                            (struct bytes){0}, out, err);
 }

@@ -18,6 +18,8 @@
 #include "image/base.h"
 #include "image/startup.h"
 
+#include <string.h>
+
 enum {
     LAYERS_ABOVE_PACKAGES = 2 /* the toolkit's and cudabox's */
 };
@@ -111,6 +113,16 @@ static bool add_loader_cache(struct assembly *self, struct error *err)
            add_draft(self, &cache, "loader cache", err);
 }
 
+/* "/app/bin:$PATH" is a habit from Dockerfiles. Here it loses every folder that was preset. */
+static void warn_of_self_reference(struct context *ctx, const struct map_entry *variable, const char *preset)
+{
+    const char *name = variable->key;
+    if (preset && (strstr(variable->value, arena_printf(ctx->arena, "$%s", name)) ||
+                   strstr(variable->value, arena_printf(ctx->arena, "${%s", name))))
+        ui_warn(ctx->ui, "`env` takes $%s as plain text; to keep the preset value, write it out: %s", name,
+                preset);
+}
+
 static bool configure(struct assembly *self, struct error *err)
 {
     struct arena *arena = self->ctx->arena;
@@ -119,8 +131,10 @@ static bool configure(struct assembly *self, struct error *err)
     if (!environment_preset(arena, self->stack.tree, self->order->lock, &image->env, err) ||
         !activation_apply(arena, self->stack.tree, &image->env, self->notes, err))
         return false;
-    map_each(variable, &recipe->env)
+    map_each(variable, &recipe->env) {
+        warn_of_self_reference(self->ctx, variable, map_get(&image->env, variable->key));
         map_put(arena, &image->env, variable->key, variable->value);
+    }
     map_each(label, &recipe->labels)
         map_put(arena, &image->labels, label->key, label->value);
     image->workdir = recipe->workdir ? recipe->workdir : image->workdir;

@@ -83,6 +83,11 @@ def test_a_step_sees_nothing_of_the_user(small):
     assert image.text("homes").split() == ["/home:", "/root:", ".bashrc", ".profile"]
 
 
+def test_a_path_that_is_extended_as_in_a_dockerfile_is_warned_of_before_the_steps_fail(small):
+    log = small.attempt(env={"PATH": "/app/bin:$PATH"}, run=["ls"], status=1)
+    assert re.search(r"\$PATH as plain text.*/usr/local/cuda/bin", log)
+
+
 def test_a_step_has_the_network_unless_offline(small):
     small.attempt()
     with Server() as server:

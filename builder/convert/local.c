@@ -153,8 +153,13 @@ bool local_list(struct context *ctx, const struct recipe *recipe, const char *so
 {
     struct arena *arena = ctx->arena;
     struct local_file top = {.entry.path = "", .host_path = real_path(arena, source)};
-    if (stat(top.host_path, &top.status) != 0)
-        return error_set(err, ERROR_RECIPE, "cannot read `%s`: %s", source, strerror(errno));
+    if (stat(top.host_path, &top.status) != 0) {
+        error_set(err, ERROR_RECIPE, "cannot read `%s`: %s", source, strerror(errno));
+        return strpbrk(source, "*?~$") &&
+               error_hint(err,
+                          "`*`, `~` and `$NAME` are not expanded: name one file or folder, and leave out "
+                          "parts of a folder with .dockerignore");
+    }
     if (!S_ISDIR(top.status.st_mode) && !S_ISREG(top.status.st_mode))
         return error_set(err, ERROR_RECIPE, "`%s` is neither a file nor a folder", source);
 

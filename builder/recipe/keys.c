@@ -290,7 +290,7 @@ static json_t *read_object(const struct reading *reading, const struct item *ite
 static const char *file_name_of(struct arena *arena, const char *key)
 {
     const char *path = path_in_image(arena, key);
-    return *key && path && strlen(path) <= LIMIT_PATH_LENGTH ? arena_printf(arena, "/%s", path) : NULL;
+    return *key == '/' && path && strlen(path) <= LIMIT_PATH_LENGTH ? arena_printf(arena, "/%s", path) : NULL;
 }
 
 static const char *variable_name_of(struct arena *arena, const char *key)
@@ -319,8 +319,10 @@ static json_t *read_files(const struct reading *reading, const struct item *item
 {
     vec_each(member, &item->children)
         name_file_in_folder(reading, member);
-    return read_object(reading, item, file_name_of,
-                       "each key of `files` is a path in the image, with no `..`", read_line);
+    return read_object(
+        reading, item, file_name_of,
+        "each key of `files` is an absolute path in the image, with no `..`, as in {\"/app\": \".\"}",
+        read_line);
 }
 
 static json_t *read_env(const struct reading *reading, const struct item *item)

@@ -50,6 +50,8 @@ def test_a_project_folder_leaves_out_git_outputs_and_what_is_ignored(small):
     "files, words",
     [
         ({"/app": "missing"}, "missing"),
+        ({"/app/": "*.py"}, "not expanded"),
+        ({"./media": "/media"}, "absolute path in the image"),
         ({"/app/.env": ".env"}, "left out by .dockerignore"),
         ({"/usr/bin": "tool"}, "where the image has a folder"),
         ({"/tmp": "tool"}, 'write "/tmp/"'),

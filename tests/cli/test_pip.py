@@ -186,6 +186,7 @@ def test_a_rebuilt_wheel_is_refused_until_its_pin_is_updated(lock, small):
     ("line", "message"),
     [
         ("--frobnicate", "not an option"),
+        ("a --no-deps", "applies to every package"),
         ("./missing", "no such file or folder"),
         ("-r missing.txt", "missing.txt"),
         ("-r loop.txt", "includes itself"),

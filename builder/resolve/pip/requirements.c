@@ -244,6 +244,10 @@ static bool read_line(const struct reading *reading, const char *line, struct er
         strv_add(arena, hash ? &hashes : &items, hash ? text_after(hash, "sha256:") : item);
         line = end + (*end != '\0');
     }
+    if (items.len > 1 && strv_contains(&items, "--no-deps")) {
+        error_set(err, ERROR_RECIPE, "`--no-deps` applies to every package, not to one");
+        return error_hint(err, "give it a line of its own, or install that one package in a `run` step");
+    }
     vec_each(item, &items)
         if (!add_item(reading, *item, &hashes, err))
             return false;

@@ -18,7 +18,7 @@ def build_wheel(folder):
         wheel.write("about.py", name + ".py")
         wheel.writestr(info + "WHEEL", "Wheel-Version: 1.0")
         fields = [f"Name: {name}", f"Version: {about['version']}", *("Requires-Dist: " + r for r in about["requires"])]
-        wheel.writestr(info + "METADATA", "\\n".join(fields))
+        wheel.writestr(info + "METADATA", "\\n".join([*fields, "Provides-Extra: fast"]))
     return "built.whl"
 """
 KEYS = {"bytecode": False, "env": {"LD_LIBRARY_PATH": "/opt/conda/lib", "PYTHONPATH": f"/{SITE}"}}
@@ -76,6 +76,13 @@ def test_a_commit_stays_until_it_is_updated_and_can_be_fetched_again(small, lock
     lock("--update", "tool", pip=pip)
     assert lock["tool"]["path"] == second
     assert "no branch, tag or commit `gone`" in lock.attempt(pip=[f"git+file://{repository}@gone"], status=1)
+
+
+def test_pips_older_forms_of_a_path_and_its_extras(small, index, lock):
+    write(small.folder / "local/python", project("local", """requires = ["library; extra == 'fast'"]"""))
+    small.write({"requirements.txt": "file:local#egg=local[fast]&subdirectory=python"})
+    index.add("library")
+    assert lock(pip=["-r file:requirements.txt"]).keys() >= {"local", "library"}
 
 
 @pytest.mark.parametrize(

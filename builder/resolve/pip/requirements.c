@@ -30,7 +30,7 @@ const char *pip_local_path(struct arena *arena, const struct recipe *recipe, con
 {
     if (url_has_scheme(place))
         return url_to_path(arena, place);
-    const char *path = path_join(arena, recipe->folder, place);
+    const char *path = path_join(arena, recipe->folder, url_to_path(arena, place) ?: place);
     return file_real_path(arena, path) ?: path;
 }
 
@@ -58,9 +58,11 @@ static void split_location(struct arena *arena, const char *text, struct pip_sou
     rest = text_trim(arena, rest);
     if (text_ends_with(rest, "]"))
         source->extras = cut(arena, strrchr(rest, '['));
-    struct strv fragment =
-        strv_split(arena, cut(arena, url_has_scheme(rest) ? strchr(rest, '#') : NULL), "#&");
+    char *mark = url_has_scheme(rest) ? strchr(rest, '#') : strstr(rest, "#egg=");
+    struct strv fragment = strv_split(arena, cut(arena, mark), "#&");
     vec_each(pair, &fragment) {
+        if (text_starts_with(*pair, "egg=") && strchr(*pair, '['))
+            source->extras = strchr(*pair, '[');
         source->subdirectory = text_after(*pair, "subdirectory=") ?: source->subdirectory;
         source->sha256 = text_after(*pair, "sha256=") ?: source->sha256;
     }
@@ -148,7 +150,7 @@ static bool include(const struct reading *reading, const char *name, bool constr
     struct arena *arena = reading->arena;
     if (url_has_scheme(name))
         return error_set(err, ERROR_RECIPE, "a requirements file must be local: save it beside the recipe");
-    const char *path = path_join(arena, reading->folder, name), *text;
+    const char *path = path_join(arena, reading->folder, url_to_path(arena, name) ?: name), *text;
     const char *real = pip_local_path(arena, reading->out->recipe, path);
     for (const struct reading *outer = reading; outer; outer = outer->outside)
         if (text_equal(outer->file, real))

@@ -76,13 +76,23 @@ static bool has_cuda_source(struct arena *arena, const char *folder, size_t *bud
     return false;
 }
 
+static bool is_project(struct arena *arena, const char *folder)
+{
+    return file_exists(path_join(arena, folder, "pyproject.toml")) ||
+           file_exists(path_join(arena, folder, "setup.py"));
+}
+
 /* `option` is "-e " or "". */
 static void add_local(struct import *import, const struct source_file *file, const char *option,
                       const char *typed)
 {
     struct arena *arena = import->arena;
-    const char *path = text_trim(arena, arena_copy(arena, typed, strcspn(typed, "[;"))),
+    const char *path = text_trim(arena, arena_copy(arena, typed, strcspn(typed, "[;#"))),
                *rest = typed + strlen(path);
+    /* pip starts from the folder that it runs in, which for requirements/dev.txt is the one above. */
+    const struct source_file above = {path_parent(arena, file->path)};
+    if (!is_project(arena, beside(arena, file, path)) && is_project(arena, beside(arena, &above, path)))
+        file = &above;
     const char *on_host = beside(arena, file, path), *rebased = import_rebase(import, file, path);
     vec_push(arena, &import->pip, arena_printf(arena, "%s%s%s", option, rebased, rest));
     if (text_ends_with(path, ".whl"))

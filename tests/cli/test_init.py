@@ -122,6 +122,13 @@ def test_paths_are_rebased_and_included_files_are_read_once(init, tmp_path):
     has(result, pip=["tqdm", "-e ./paper/ops", "-c ./paper/pins.txt"], components=["nvcc"])
 
 
+def test_a_project_is_found_from_the_folder_that_pip_runs_in(init, tmp_path):
+    (tmp_path / "setup.py").touch()
+    has(init("requirements/dev.txt", "-e .[test]\n-e file:.#egg=paper\n"), pip=["-e .[test]", "-e .#egg=paper"])
+    (tmp_path / "requirements/setup.py").touch()
+    has(init("requirements/dev.txt", "-e .\n"), pip=["-e ./requirements"])
+
+
 def test_the_git_date_is_offered_and_taken_only_when_asked(init, cudabox, tmp_path):
     assert "git" not in init("requirements.txt", "tqdm\n")["notes"]
     assert "has a commit" in cudabox("init", "requirements.txt", "--as-of", "git", status=2).stderr

@@ -9,7 +9,8 @@
 #define SECRET_SIZE_LIMIT (1 * MIB)
 
 enum {
-    SHORTEST_TELLING_TEXT = 8 /* anything shorter turns up by chance */
+    SHORTEST_TELLING_TEXT = 8,  /* anything shorter turns up by chance */
+    SHORTEST_TELLING_VALUE = 16 /* in a file: a weak password may be a word that packages have too */
 };
 
 static struct secret parse_option(struct arena *arena, const char *option)
@@ -21,6 +22,17 @@ static struct secret parse_option(struct arena *arena, const char *option)
     if (option[name_len] == '=')
         return (struct secret){arena_copy(arena, option, name_len), option + name_len + 1};
     return (struct secret){path_name(option), option};
+}
+
+/* From `HF_TOKEN=…`, `"api_key": "…"` or a .netrc's `password …`. */
+static struct strv find_values(struct arena *arena, const char *text)
+{
+    static const char *const names[] = {"*token", "*secret", "*password", "*key", NULL};
+    struct strv words = strv_split(arena, text, " \t\r\n=:,\"'"), values = {0};
+    for (size_t i = 1; i < words.len; i++)
+        if (text_matches_any(text_lower(arena, words.items[i - 1]), names))
+            vec_push(arena, &values, words.items[i]);
+    return values;
 }
 
 bool secrets_load(struct arena *arena, const struct strv *options, struct secrets *out, struct error *err)
@@ -37,30 +49,43 @@ bool secrets_load(struct arena *arena, const struct strv *options, struct secret
             return false;
         secret.file = file_absolute(arena, secret.file);
         secret.text = text_trim(arena, (const char *)content.data);
+        secret.lines = strv_split(arena, secret.text, "\r\n");
+        secret.values = find_values(arena, secret.text);
         vec_push(arena, out, secret);
     }
     return true;
 }
 
+static void mask(const struct strv *texts, char *line)
+{
+    vec_each(text, texts) {
+        size_t len = strlen(*text);
+        for (char *at = line; len >= SHORTEST_TELLING_TEXT && (at = strstr(at, *text)); at += len)
+            memset(at, '*', len);
+    }
+}
+
 void secrets_mask(const struct secrets *secrets, char *line)
 {
     vec_each(secret, secrets) {
-        for (const char *part = secret->text; *part; part += strspn(part, "\r\n")) {
-            size_t len = strcspn(part, "\r\n");
-            for (char *at = line; len >= SHORTEST_TELLING_TEXT && (at = memmem(at, strlen(at), part, len));
-                 at += len)
-                memset(at, '*', len);
-            part += len;
-        }
+        mask(&secret->lines, line);
+        mask(&secret->values, line);
     }
+}
+
+static bool holds(struct bytes content, const char *text, size_t shortest)
+{
+    return strlen(text) >= shortest && memmem(content.data, content.len, text, strlen(text));
 }
 
 const struct secret *secrets_find(const struct secrets *secrets, struct bytes content)
 {
     vec_each(secret, secrets) {
-        size_t len = strlen(secret->text);
-        if (len >= SHORTEST_TELLING_TEXT && memmem(content.data, content.len, secret->text, len))
+        if (holds(content, secret->text, SHORTEST_TELLING_TEXT))
             return secret;
+        vec_each(value, &secret->values)
+            if (holds(content, *value, SHORTEST_TELLING_VALUE))
+                return secret;
     }
     return NULL;
 }

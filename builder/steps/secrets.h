@@ -9,7 +9,8 @@
 
 struct secret {
     const char *name, *file;
-    const char *text; /* trimmed, and up to any NUL */
+    const char *text;          /* trimmed, and up to any NUL */
+    struct strv lines, values; /* of `text`; a value is what a setting such as TOKEN=… holds */
 };
 
 struct secrets {
@@ -19,7 +20,7 @@ struct secrets {
 
 /* Each option is NAME=FILE, FILE alone, or Docker's id=NAME,src=FILE. */
 bool secrets_load(struct arena *arena, const struct strv *options, struct secrets *out, struct error *err);
-/* Overwrites with stars whatever in `line` is a line of a secret. */
+/* Overwrites with stars whatever in `line` is a line or a value of a secret. */
 void secrets_mask(const struct secrets *secrets, char *line);
-/* The secret of which `content` holds a copy, or NULL. */
+/* The secret whose text or one of whose values is in `content`, or NULL. */
 const struct secret *secrets_find(const struct secrets *secrets, struct bytes content);

@@ -1,6 +1,7 @@
 #include "steps/supervise.h"
 
 #include "base/file.h"
+#include "base/url.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,9 +40,11 @@ static void end_line(struct transcript *transcript)
     if (!line->len)
         return;
     /* Of a progress bar, only its last state. */
-    char *shown = strrchr(line->data, '\r');
-    shown = shown ? shown + 1 : line->data;
-    secrets_mask(transcript->supervision->secrets, shown);
+    char *last = strrchr(line->data, '\r');
+    last = last ? last + 1 : line->data;
+    secrets_mask(transcript->supervision->secrets, last);
+    scoped_arena struct arena *arena = arena_new();
+    const char *shown = url_scrub(arena, last);
     if (transcript->supervision->ui)
         ui_step(transcript->supervision->ui, "|", "%s", shown);
     kept->len = line->len = 0;

@@ -107,6 +107,13 @@ def test_a_secret_is_lent_and_reaches_neither_image_nor_log(small):
     assert "very-private" not in small.attempt("--secret", "key=very-private-text", status=2)
 
 
+def test_a_secrets_values_and_a_urls_password_are_guarded_too(small):
+    small.write({"settings": 'REGION=somewhere-in-the-north\nexport HF_TOKEN="very-private-token"\n'})
+    steps = [". /run/secrets/settings; echo $REGION >/region", ". /run/secrets/settings; echo $HF_TOKEN >/saved; cat /saved"]
+    log = small.attempt("--secret", "settings", run=["echo https://me:very-private@localhost", *steps], status=2)
+    assert "`/saved`" in log and "*****" in log and "very-private" not in log
+
+
 def test_ctrl_c_ends_a_step(small):
     small.attempt()
     recipe = small.recipe(run=["echo $((6 * 7)) sheep; sleep 99"])

@@ -34,13 +34,23 @@ static bool is_expansion(const struct scrubbing *self, const char *value)
     return self->is_script && value[*value == '"'] == '$';
 }
 
+/* The "@" after the user and password that start at `at`, or NULL. A colon with no port after it gives away a
+ * password that has a bare slash. Such a URL does not work, but messages quote it. */
+static const char *end_of_login(const struct scrubbing *self, const char *at)
+{
+    size_t len = strcspn(at, "/" SPACES);
+    const char *sign = memrchr(at, '@', len), *colon = memrchr(at, ':', len);
+    bool lacks_port = colon && *at != '[' && colon + 1 + strspn(colon + 1, "0123456789") != at + len;
+    if (!sign && lacks_port && !self->is_script)
+        sign = strpbrk(colon + 1, "@:" SPACES);
+    return sign && *sign == '@' && !text_starts_with(sign, "@sha256:") /* an image's digest */ ? sign : NULL;
+}
+
 /* Each of these copies one part of a URL and returns where the next part starts. */
 
 static const char *copy_host(const struct scrubbing *self, const char *at, bool user_is_public)
 {
-    const char *end = at + strcspn(at, "/" SPACES), *sign = memrchr(at, '@', (size_t)(end - at));
-    if (sign && text_starts_with(sign, "@sha256:")) /* an image's digest */
-        sign = NULL;
+    const char *sign = end_of_login(self, at);
     const char *colon = sign ? memchr(at, ':', (size_t)(sign - at)) : NULL;
     if (sign && is_expansion(self, colon ? colon + 1 : at))
         buf_add(self->out, at, (size_t)(sign + 1 - at));

@@ -78,7 +78,8 @@ const char *http_authorities(void)
 /* A query may be a signature that a redirect handed out. */
 static const char *shown_url(struct arena *arena, const char *url)
 {
-    return url_scrub(arena, arena_copy(arena, url, strcspn(url, "?")));
+    url = url_scrub(arena, url);
+    return arena_copy(arena, url, strcspn(url, "?"));
 }
 
 static void close_connections(void *argument)
@@ -331,6 +332,8 @@ static bool explain_fault(const struct exchange *exchange, CURLcode code, const 
     if (code == CURLE_PEER_FAILED_VERIFICATION)
         return error_hint(err,
                           "if your site has its own certificate authority, name its file in SSL_CERT_FILE");
+    if (code == CURLE_URL_MALFORMAT)
+        return error_hint(err, "in a password, write `/` as %%2F, `?` as %%3F, `#` as %%23 and `@` as %%40");
     if (code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_CONNECT)
         return error_hint(err, "check the network and https_proxy; `cudabox probe` shows the mirrors in use");
     return false;

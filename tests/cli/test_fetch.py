@@ -211,3 +211,11 @@ def test_a_token_reaches_no_lock_image_report_log_or_cache(cudabox, small, big, 
     assert not any(b"s3cret" in open_tar(image.blob(layer)).fileobj.getvalue() for layer in image.layers)
     written = [path for path in small.folder.rglob("*") if path.is_file() and path != recipe]
     assert not [path for path in written if b"s3cret" in bytes(path) + path.read_bytes()]
+
+
+@pytest.mark.parametrize("mark", "/?#@")
+def test_a_password_with_a_bare_mark_is_not_quoted(cudabox, small, mark):
+    with Server(small.channel.folder) as server:
+        env = {"CUDABOX_MIRROR_CONDA_FORGE": f"http://me:s3cret{mark}s3cret@{server.host}"}
+        log = cudabox("lock", small.recipe(channels=["conda-forge"]), status=1, env=env).stderr
+    assert "%2F" in log and "s3cret" not in log

@@ -18,6 +18,7 @@
 #include "image/base.h"
 #include "image/startup.h"
 
+#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -155,6 +156,24 @@ static bool lay_files_and_steps(struct assembly *self, struct error *err)
     return run_lay(&self->stack, self->order, self->image, LIMIT_LAYERS - MIN(others, LIMIT_LAYERS), err);
 }
 
+/* Docker and podman refuse to start an image whose user has a name that /etc/passwd lacks. */
+static void check_user(const struct assembly *self)
+{
+    struct arena *arena = self->ctx->arena;
+    struct strv names = strv_split(arena, self->order->recipe->user, ":");
+    scoped_error struct error absent = {0};
+    struct bytes users;
+    if (names.len && !isdigit((unsigned char)*names.items[0]) &&
+        tree_read_file(self->stack.tree, "etc/passwd", &users, &absent) &&
+        !strstr(arena_printf(arena, "\n%s", (const char *)users.data),
+                arena_printf(arena, "\n%s:", names.items[0])))
+        ui_warn(
+            self->ctx->ui,
+            "the image has no user `%s`, so Docker and podman will not start it: add one in a `run` step, or "
+            "give `user` a number",
+            names.items[0]);
+}
+
 static bool lay_cudabox(struct assembly *self, struct error *err)
 {
     struct arena *arena = self->ctx->arena;
@@ -190,6 +209,7 @@ bool assemble_image(struct context *ctx, const struct assemble_order *order, str
         !stack_seal(&self.stack, "/" IMAGE_CUDA, err) || !configure(&self, err) ||
         !lay_files_and_steps(&self, err) || !lay_cudabox(&self, err) || !stack_finish(&self.stack, out, err))
         return false;
+    check_user(&self);
     collect_notes(&self);
     image_seal(ctx->arena, out);
     return true;

@@ -88,6 +88,12 @@ def test_a_path_that_is_extended_as_in_a_dockerfile_is_warned_of_before_the_step
     assert re.search(r"\$PATH as plain text.*/usr/local/cuda/bin", log)
 
 
+def test_a_user_that_no_step_has_added_is_warned_of(small):
+    assert "no user `app`" in small.attempt(user="app:users")
+    assert "no user" not in small.attempt(user="1000")
+    assert "no user" not in small.attempt(user="app", run=["echo app:x:1000:100::/: >>/etc/passwd"])
+
+
 def test_a_step_has_the_network_unless_offline(small):
     small.attempt()
     with Server() as server:

@@ -42,6 +42,14 @@ static struct requirement describe(struct arena *arena, const char *text, const 
     return requirement;
 }
 
+/* As by `; sys_platform == "darwin"`. A marker with alternatives is taken to hold. */
+static bool is_marked_for_another_system(struct arena *arena, const char *line)
+{
+    static const char *const tests[] = {"*==darwin*", "*==win*", "*!=linux*", NULL};
+    struct strv words = strv_split(arena, text_lower(arena, strchrnul(line, ';')), " \"'");
+    return !strv_contains(&words, "or") && text_matches_any(strv_join(arena, &words, ""), tests);
+}
+
 static struct clues gather(struct import *import)
 {
     struct arena *arena = import->arena;
@@ -52,8 +60,10 @@ static struct clues gather(struct import *import)
         vec_push(arena, &clues.conda, describe(arena, *spec, name, bare + strlen(name)));
     }
     vec_each(line, &import->pip)
-        vec_push(arena, &clues.pip,
-                 describe(arena, *line, requirement_name(arena, *line), *line + strcspn(*line, "=<>~!;@")));
+        if (!is_marked_for_another_system(arena, *line))
+            vec_push(
+                arena, &clues.pip,
+                describe(arena, *line, requirement_name(arena, *line), *line + strcspn(*line, "=<>~!;@")));
     return clues;
 }
 

@@ -98,6 +98,7 @@ def test_the_output_of_conda_list(init, text):
     "text, expected",
     [
         ("torch==2.1.0", {"toolkit": "12.1", "driver": "530", "conda": ["python=3.11"]}),
+        ("torch==1.8.0; sys_platform == 'darwin'\ntorch==2.1.0; sys_platform != 'darwin'", {"toolkit": "12.1"}),
         ("torch>=1.7", {"toolkit": None, "driver": "535", "conda": None}),
         ("torch==2.5.1\nnvidia-cuda-runtime-cu11==11.8.89", {"toolkit": "11.8"}),
         ("tensorflow-gpu==2.4.1", {"toolkit": "11.0", "cudnn": "8", "conda": ["python=3.8"]}),

@@ -190,6 +190,8 @@ static void hint_at_typo(const struct conda_image *image, struct error *err)
         const char *nearest = conda_channels_nearest(image->channels, name);
         if (nearest && nearest != name)
             error_record_hint(err, "for `%s`, did you mean `%s`?", name, nearest);
+        if (text_matches_any(name, (const char *const[]){"*.yml", "*.yaml", NULL}))
+            error_record_hint(err, "`cudabox init %s` makes a recipe from that file", *text);
     }
 }
 

@@ -136,6 +136,10 @@ def test_a_channel_with_only_cpu_builds_yields(lock, channel):
     assert lock(conda=["./later::other"])["other"] == "2"
 
 
+def test_an_environment_file_among_the_specs_points_to_init(lock):
+    assert "cudabox init environment.yml" in lock.refusal(conda=["environment.yml"])
+
+
 def test_a_channel_that_is_missing_is_named(lock):
     assert "./nowhere" in lock.attempt(channels=["./channel", "./nowhere"], status=1)
 

@@ -187,6 +187,8 @@ def test_a_rebuilt_wheel_is_refused_until_its_pin_is_updated(lock, small):
     [
         ("--frobnicate", "not an option"),
         ("a --no-deps", "applies to every package"),
+        ("loop.txt", "put `-r ` before"),
+        ("https://host.example/a/b.git", "git+https://"),
         ("./missing", "no such file or folder"),
         ("-r missing.txt", "missing.txt"),
         ("-r loop.txt", "includes itself"),

@@ -8,6 +8,7 @@
 #include "format/requirements.h"
 #include "format/text_file.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -124,6 +125,23 @@ static bool add_location(const struct reading *reading, const char *text, struct
     return true;
 }
 
+/* These would pass for source archives, or for projects that anyone may have put on an index. */
+static bool check_for_slips(const char *text, struct error *err)
+{
+    static const struct {
+        const char *pattern, *advice;
+    } slips[] = {
+        {"*.txt", "to include a requirements file, put `-r ` before its name"},
+        {"*setup.py", "name the project's folder, not a file in it"},
+        {"*pyproject.toml", "name the project's folder, not a file in it"},
+        {"http*://*.git", "a repository must be written as git+https://..."},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(slips); i++)
+        if (fnmatch(slips[i].pattern, text, 0) == 0)
+            return error_set(err, ERROR_RECIPE, "%s", slips[i].advice);
+    return true;
+}
+
 static bool add_requirement(const struct reading *reading, const char *text, bool editable,
                             const struct strv *hashes, struct error *err)
 {
@@ -218,7 +236,7 @@ static bool add_item(const struct reading *reading, const char *item, const stru
     struct arena *arena = reading->arena;
     const char *value;
     if (*item != '-')
-        return add_requirement(reading, item, false, hashes, err);
+        return check_for_slips(item, err) && add_requirement(reading, item, false, hashes, err);
     if ((value = option_value(arena, item, 'e', "editable")))
         return add_requirement(reading, value, true, hashes, err);
     if ((value = option_value(arena, item, 'r', "requirement")))

@@ -165,8 +165,10 @@ def test_wheels_by_path_url_and_links(lock, index, small):
     wheel(small.folder / "links", "linked")
     url = f"{index.url}/source/t/tqdm/{wheel(index.folder / 'source/t/tqdm', 'remote').name}"
     index.add("remote")
-    pip = [f"./my wheels/{local.name}", f"remote @ {url}", "linked -f links"]
-    assert {f"{SITE}/{name}.py" for name in ("local", "linked", "remote")} <= small(pip=pip).entries.keys()
+    wheel(small.folder / "in/links", "included")
+    small.write({"in/more.txt": "-f links\nincluded"})
+    pip = [f"./my wheels/{local.name}", f"remote @ {url}", "linked -f links", "-r in/more.txt"]
+    assert {f"{SITE}/{name}.py" for name in ("local", "linked", "remote", "included")} <= small(pip=pip).entries.keys()
     assert str(small.folder) not in lock.path.read_text()
     assert lock["remote"]["source"] == url
     assert lock["local"]["sha256"] == hashlib.sha256(local.read_bytes()).hexdigest()

@@ -193,17 +193,29 @@ static const char *option_value(struct arena *arena, const char *line, char lett
     return len ? value : NULL;
 }
 
+/* As in pip, a folder beside the included file comes first. It is named from the recipe, for the lock's sake.
+ */
+static const char *links_place(const struct reading *reading, const char *typed)
+{
+    struct arena *arena = reading->arena;
+    const char *beside = path_join(arena, reading->folder, typed);
+    const char *from_recipe = text_after(beside, arena_printf(arena, "%s/", reading->out->recipe->folder));
+    return *typed != '/' && from_recipe && file_exists(beside) ? from_recipe : typed;
+}
+
 static bool take_place(const struct reading *reading, const char *line)
 {
     struct arena *arena = reading->arena;
     struct pip_requirements *out = reading->out;
     const char *place;
-    if ((place = option_value(arena, line, 'i', "index-url")))
+    if ((place = option_value(arena, line, 'i', "index-url"))) {
         out->index = place;
-    else if ((place = option_value(arena, line, 0, "extra-index-url")))
+    } else if ((place = option_value(arena, line, 0, "extra-index-url"))) {
         strv_add_unique(arena, &out->extra_indexes, place);
-    else if ((place = option_value(arena, line, 'f', "find-links")))
+    } else if ((place = option_value(arena, line, 'f', "find-links"))) {
+        place = links_place(reading, place);
         strv_add_unique(arena, &out->find_links, place);
+    }
     strv_add(arena, &out->places, place);
     return place;
 }

@@ -1,11 +1,15 @@
 #include "remote/listing.h"
 
+#include "base/cache.h"
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/json.h"
 #include "base/limits.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "format/bundle_mark.h"
 #include "format/gitignore.h"
+#include "format/tar.h"
 
 #include <string.h>
 #define XXH_INLINE_ALL
@@ -69,14 +73,24 @@ struct scan {
     struct listing *out;
 };
 
-/* An output folder, an OCI layout or a cache, by the names in it. The image travels by itself. */
-static bool is_cudaboxes(const struct strv *names)
+static bool is_output_folder(struct arena *arena, const char *folder)
 {
-    bool has_image = strv_contains(names, "oci") || strv_contains(names, "rootfs.tar.zst") ||
-                     strv_contains(names, "rootfs.tar.gz") || strv_contains(names, "rootfs.sqsh") ||
-                     strv_contains(names, "image.sif") || strv_contains(names, "image.tar");
-    return (has_image && strv_contains(names, "report.json")) || strv_contains(names, "oci-layout") ||
-           (strv_contains(names, "lock") && strv_contains(names, "pieces"));
+    scoped_error struct error not_ours = {0};
+    json_t *report;
+    return json_read_file(arena, path_join(arena, folder, "report.json"), &report, &not_ours) &&
+           json_text(report, "image_id") && json_object_get(report, "outputs");
+}
+
+/* A bundle, an OCI layout, a cache, an environment or an output folder. All are large, and the image travels
+ * by itself. `names` are those in a folder. */
+static bool is_cudaboxs_own(struct arena *arena, const char *path, const struct stat *status,
+                            const struct strv *names)
+{
+    if (S_ISREG(status->st_mode))
+        return status->st_size && status->st_size % TAR_BLOCK == 0 && bundle_is(path);
+    return strv_contains(names, "oci-layout") || strv_contains(names, "cudabox-env.json") ||
+           (strv_contains(names, "lock") && strv_contains(names, CACHE_DERIVED)) ||
+           (strv_contains(names, "report.json") && is_output_folder(arena, path));
 }
 
 static bool is_admitted_name(const char *name, size_t len)
@@ -134,14 +148,14 @@ static bool scan_entry(struct scan *scan, const char *path, enum verdict parents
     struct strv names = {0};
     if (is_folder && verdict != LEFT_OUT && !folder_list(scan->arena, full, &names, err))
         return error_catch(err, ERROR_NOT_FOUND) || error_hint(err, "name it in .gitignore to leave it out");
-    if (verdict != ALL_WANTED && is_cudaboxes(&names))
-        return true;
+    if (verdict == BY_THE_RULES && is_cudaboxs_own(scan->arena, full, &status, &names))
+        verdict = is_folder && leads_to_wanted(scan, path) ? ONLY_WANTED : LEFT_OUT;
 
     struct item *item = arena_make(scan->arena, struct item);
     *item = (struct item){path, stamp_of(&status), is_folder ? 0 : (uint64_t)status.st_size,
                           nanoseconds(status.st_mtim)};
     map_put(scan->arena, verdict == LEFT_OUT ? &scan->out->left_out : &scan->out->items, path, item);
-    return !names.len || scan_folder(scan, path, &names, verdict, err);
+    return verdict == LEFT_OUT || !names.len || scan_folder(scan, path, &names, verdict, err);
 }
 
 static bool scan_folder(struct scan *scan, const char *path, const struct strv *names, enum verdict verdict,

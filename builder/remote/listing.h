@@ -35,7 +35,7 @@ struct listing_rules {
 };
 
 struct listing_rules listing_rules_for(struct arena *arena, const char *folder, const struct strv *wanted);
-/* Never lists .git, special files, or cudabox's caches and images. */
+/* Never lists .git or special files. cudabox's caches, images, bundles and environments count as ignored. */
 bool listing_scan(struct arena *arena, const char *folder, const struct listing_rules *rules,
                   struct listing *out, struct error *err);
 /* Whether a listing can have this path, which also means that it stays inside the folder. */

@@ -132,6 +132,23 @@ def test_gitignore_holds_in_both_directions(project):
     assert project.files() == before | {"run.ncu-rep": "", "build/app": ""}
 
 
+def test_cudaboxs_own_large_files_stay_here(project, small):
+    recipe, own = small.recipe(), project.folder
+    small.tool.env["CUDABOX_CACHE"] = str(own / "cache")
+    small.tool("build", recipe, "--no-check", "--format", "sbom", "-o", own / "built")
+    small.tool("bundle", recipe, "-o", own / "app.bundle")
+    small.tool("env", recipe, "-o", own / "cuda")
+    project.write({"results/report.json": "{}", "results/image.tar": "mine"})
+    assert project.sh("echo * results/*").stdout == "results results/image.tar results/report.json\n"
+    assert project.sh("echo built/*", "--sync", "built/sbom.spdx.json").stdout == "built/sbom.spdx.json\n"
+
+
+def test_a_folder_that_comes_to_be_left_out_is_not_taken_for_deleted(project):
+    project.sh("mkdir results; echo -n hours >results/table")
+    assert "Ignored results" in project.sh("touch results/oci-layout").stderr
+    assert project.files() == {"results/table": "hours"}
+
+
 def test_what_is_sent_is_what_git_would_add(project):
     need("git")
     seeded = random.Random(6)

@@ -17,20 +17,36 @@ static void forward_variable(struct arena *arena, const char *name, struct serve
         strv_add(arena, &command->env, arena_printf(arena, "%s=%s", name, getenv(name)));
 }
 
-/* `--env NAME` travels apart from the command line, which the server's other users can read. */
+/* `--env NAME` travels in the agent's environment, since the server's other users can read a command line.
+ * Not so the variables that would steer the agent itself, which hold no secret. */
+static void forward_env_option(struct arena *arena, const char *text, struct server_command *command)
+{
+    static const char *const agents_own[] = {"HOME", "PATH", "TMPDIR", "XDG_*", "LD_*", "CUDABOX_*", NULL};
+    if (*text && !strchr(text, '=')) {
+        const char *value = getenv(text);
+        if (!value)
+            return;
+        if (text_matches_any(text, agents_own))
+            text = arena_printf(arena, "%s=%s", text, value);
+        else
+            forward_variable(arena, text, command);
+    }
+    strv_add(arena, &command->arguments, "--env", text);
+}
+
 static void forward_options(struct arena *arena, const struct arguments *args, struct server_command *command)
 {
-    for (const struct option_spec *option = (const struct option_spec[]){LAUNCH_OPTIONS, {0}}; option->name;
-         option++) {
+    static const struct option_spec options[] = {LAUNCH_OPTIONS, {0}};
+    for (const struct option_spec *option = options; option->name; option++) {
+        const char *flag = arena_printf(arena, "--%s", option->name);
         struct strv values = arguments_values(args, option->name);
         if (!option->value && arguments_has(args, option->name))
-            strv_add(arena, &command->arguments, arena_printf(arena, "--%s", option->name));
+            strv_add(arena, &command->arguments, flag);
         vec_each(value, &values) {
-            bool is_bare_name = text_equal(option->name, "env") && !strchr(*value, '=');
-            if (is_bare_name)
-                forward_variable(arena, *value, command);
-            if (!is_bare_name || getenv(*value))
-                strv_add(arena, &command->arguments, arena_printf(arena, "--%s", option->name), *value);
+            if (text_equal(option->name, "env"))
+                forward_env_option(arena, *value, command);
+            else
+                strv_add(arena, &command->arguments, flag, *value);
         }
     }
     for (const char *const *name = (const char *[]){"TERM", "COLORTERM", "NO_COLOR", NULL}; *name; name++)

@@ -194,6 +194,12 @@ def test_mounts_are_the_servers(project):
     assert project.sh("cat /data/train", "--mount", "~/sets:/data:ro").stdout == "rows"
 
 
+def test_a_variable_for_the_command_does_not_steer_the_agent(project, tmp_path):
+    elsewhere = tmp_path / "only here"
+    result = project.sh("echo $XDG_CACHE_HOME", "-e", "XDG_CACHE_HOME", env={"XDG_CACHE_HOME": str(elsewhere)})
+    assert result.stdout == f"{elsewhere}\n" and not elsewhere.exists()
+
+
 def test_a_signal_reaches_the_command_and_its_files_still_come_back(project):
     with project.started("trap 'echo -n saved >checkpoint; exit 9' TERM; echo ready; read") as process:
         process.send_signal(signal.SIGTERM)

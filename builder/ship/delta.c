@@ -21,6 +21,8 @@ enum {
 
 /* FOLDER NAME NEW_FILE. Nothing is printed where the result could not be checked. */
 static const char recall_script[] =
+    "[ -L \"$1/$2\" ] || [ ! -e \"$1/$2\" ] || { echo \"$1/$2 is in the way of cudabox's link\" >&2; exit 1; "
+    "}\n"
     "[ -f \"$3\" ] || has_digest /dev/null never || cat " PARTS_FILE " 2>/dev/null; exit 0";
 
 /* OLD PATCH NEW DIGEST, with lines "old|new FIRST_BYTE SIZE" on stdin. */
@@ -193,7 +195,7 @@ bool delta_send(struct remote *remote, const char *file, const char *folder, con
     strv_add(arena, &recall.arguments, folder, name, *path);
     strv_add(arena, &link.arguments, folder, name, path_name(*path));
     if (!remote_run(remote, &recall, NULL, &list, err))
-        return false;
+        return err->kind == ERROR_HOST && error_hint(err, "move it away, or push to another folder");
     struct strv earlier = strv_split(arena, list, "\n");
     return (!earlier.len || send_changes(&self, folder, &earlier, err)) &&
            remote_send_files(remote, &self.whole, 1, err) &&

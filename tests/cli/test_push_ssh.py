@@ -88,6 +88,13 @@ def test_one_file_is_left_there_and_then_patched(cudabox, large, far, name, file
     assert second["places"][0] in second["run"][0] and second["places"][0] in cudabox("show", "out/app", "--slurm").stdout
 
 
+def test_a_file_of_the_users_is_not_replaced_by_the_link(cudabox, small, far):
+    small()
+    (far.home / "image.sif").write_text("last year's")
+    assert "image.sif is in the way" in cudabox("push", "out/app", "ssh://far/~", "--format", "sif", status=1).stderr
+    assert [path.read_text() for path in far.home.glob("image*")] == ["last year's"]
+
+
 def test_the_far_side_needs_only_posix_tools_and_may_chatter(cudabox, small, tmp_path):
     tools = tmp_path / "tools"
     tools.mkdir()

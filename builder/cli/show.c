@@ -100,6 +100,8 @@ static bool show_job(struct context *ctx, const struct arguments *args, const st
         return error_set(err, ERROR_USAGE, "--nodes takes a number from 1 up, not `%s`", nodes);
     struct job job = {contents->image, &contents->lock->target, .engine = arguments_value(args, "engine"),
                       .nodes = (unsigned)count, .command = args->command};
+    if (place && !place_check(arena, place, err))
+        return false;
     if (place)
         strv_add(arena, &job.places, place);
     else

@@ -3,6 +3,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/url.h"
+
+#include <string.h>
 
 static struct strv recall(struct context *ctx, const struct image *image)
 {
@@ -47,6 +50,17 @@ struct strv places_of(struct context *ctx, const char *target, const struct imag
     return places;
 }
 
+bool place_check(struct arena *arena, const char *place, struct error *err)
+{
+    if (text_starts_with(place, REFERENCE_SCHEME))
+        return reference_parse(arena, place, &(struct reference){0}, err);
+    if (text_ends_with(place, ".sif") || text_ends_with(place, ".sqsh"))
+        return true;
+    error_set(err, ERROR_USAGE, "`%s` is no place that a job can take an image from",
+              url_scrub(arena, place));
+    return error_hint(err, "write docker://HOST/NAME:TAG, or the path of a .sif or .sqsh file");
+}
+
 bool place_suits_apptainer(const char *place)
 {
     return text_starts_with(place, REFERENCE_SCHEME) || text_ends_with(place, ".sif");
@@ -56,8 +70,11 @@ const char *place_for_pyxis(struct arena *arena, const char *place)
 {
     scoped_error struct error unusable = {0};
     struct reference reference;
-    if (!text_starts_with(place, REFERENCE_SCHEME))
-        return text_ends_with(place, ".sqsh") ? place : NULL;
+    if (!text_starts_with(place, REFERENCE_SCHEME)) {
+        /* It takes a bare name for that of an image on Docker Hub. */
+        const char *path = strspn(place, "./") ? place : path_join(arena, ".", place);
+        return text_ends_with(place, ".sqsh") ? path : NULL;
+    }
     if (!reference_parse(arena, place, &reference, &unusable))
         return NULL;
     bool is_pinned = *reference.digest.hex;

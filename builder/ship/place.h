@@ -13,6 +13,8 @@ struct strv places_of(struct context *ctx, const char *target, const struct imag
 /* "docker://HOST/NAME@sha256:HEX". */
 const char *place_in_registry(struct arena *arena, struct reference reference, const struct image *image);
 
+/* For a place that the user has typed. */
+bool place_check(struct arena *arena, const char *place, struct error *err);
 bool place_suits_apptainer(const char *place);
 /* As `srun --container-image` takes it, or NULL if pyxis cannot. */
 const char *place_for_pyxis(struct arena *arena, const char *place);

@@ -60,6 +60,13 @@ def test_the_script_runs_the_command_only_after_the_checks(cudabox, small, progr
     assert steps(3) == [check]
 
 
+def test_a_typed_place_is_checked_and_a_relative_file_stays_a_file(cudabox, small, program):
+    job = "show", small.recipe(), "--slurm", "--image"
+    assert "--container-image=./images/app.sqsh " in cudabox(*job, "images/app.sqsh").stdout
+    assert "only lower case" in cudabox(*job, "docker://registry.test/App", status=2).stderr
+    assert "write docker://" in cudabox(*job, "registry.test/app:1", status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("features", "resources", "expected"),
     [

@@ -160,9 +160,12 @@ static bool plan_clangd(struct configuring *self, struct error *err)
     struct bytes existing;
     if (!read_existing(self, ".clangd", &existing, err))
         return false;
-    const char *text = (const char *)existing.data, *start = strstr(text, CLANGD_START);
-    const char *end = start ? strstr(start, CLANGD_END) : NULL,
-               *toolkit = in_project(self, WRAPPERS_FOLDER "/cuda");
+    /* Only the last part is ours: one before it has lost its end mark to an edit. */
+    const char *text = (const char *)existing.data, *start = NULL;
+    for (const char *mark = text; (mark = strstr(mark, CLANGD_START)); mark++)
+        start = mark;
+    const char *end = start ? strstr(start, CLANGD_END) : NULL;
+    const char *toolkit = in_project(self, WRAPPERS_FOLDER "/cuda");
     size_t head = end ? (size_t)(start - text) : existing.len;
     const char *merged =
         arena_printf(arena,

@@ -74,6 +74,15 @@ def test_the_users_entries_and_comments_survive(project):
     assert container["initializeCommand"] == "cudabox push ./app.json docker:" + container["image"]
 
 
+def test_a_clangd_part_without_its_end_mark_is_the_users(project):
+    project.tool("ide", "app.json")
+    clangd = project.folder / ".clangd"
+    edited = clangd.read_text().replace("# end of cudabox's part", "Index: {Background: Skip}")
+    clangd.write_text(edited)
+    assert [project.tool.json("ide", "app.json")["written"] for _ in range(2)] == [[".clangd"], []]
+    assert clangd.read_text().startswith(edited)
+
+
 @pytest.mark.parametrize("text", ['{\n"a": }', "[]", "{} /* open", "{,}"])
 def test_a_broken_file_stops_everything(project, text):
     project.write({".vscode/launch.json": text})

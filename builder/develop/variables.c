@@ -27,23 +27,18 @@ bool variable_is_list(const char *name)
     return text_matches_any(name, lists);
 }
 
-/* These describe a container or its user, or would mislead the host's own conda and Python. */
 static bool stays_in_image(const char *name)
 {
-    static const char *const patterns[] = {"NVIDIA_*",
-                                           "CONDA_PREFIX",
-                                           "PYTHONNOUSERSITE",
-                                           "LANG",
-                                           "LANGUAGE",
-                                           "LC_*",
-                                           "HOME",
-                                           "USER",
-                                           "SHELL",
-                                           "TERM",
-                                           "TZ",
-                                           "PWD",
-                                           "*CUDABOX_*",
-                                           NULL};
+    /* clang-format off */
+    static const char *const patterns[] = {
+        /* These describe a container or its user. zsh takes some as an order to become that user. */
+        "NVIDIA_*", "LANG", "LANGUAGE", "LC_*", "HOME", "USER", "USERNAME", "LOGNAME", "[UG]ID", "E[UG]ID",
+        "HOSTNAME", "SHELL", "TERM", "TZ", "PWD",
+        /* These would mislead the host's own conda, Python or cudabox. */
+        "CONDA_PREFIX", "PYTHONNOUSERSITE", "*CUDABOX_*",
+        /* The user's shell would run these, or lose its own, which are not exported and so cannot be saved. */
+        "PS[0-4]", "PROMPT_COMMAND", "BASH_ENV", "IFS", NULL};
+    /* clang-format on */
     return !text_is_identifier(name) || text_matches_any(name, patterns);
 }
 

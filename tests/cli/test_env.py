@@ -1,5 +1,6 @@
 """`env`, `use` and `shell-init`, with stand-in toolkits."""
 
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -51,6 +52,13 @@ def test_the_users_later_changes_and_a_failed_switch_stay(host, shell):
     before, after = variables(parts[1]), variables(parts[5])
     assert "--off" in parts[2] and parts[2].endswith("12.0\n")
     assert after == before | {"PATH": "/mine:" + before["PATH"], "SHARED": "mine"}
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_an_images_user_and_prompt_do_not_reach_the_shell(host, shell):
+    host.recipe(toolkit="12.0", env={"UID": "1234", "PS1": "$(touch ran)", "PROMPT_COMMAND": "touch ran"})
+    steps = ["PS1=mine", "cudabox use app.json", "nvcc", 'echo "$PS1$PROMPT_COMMAND $UID"', "cudabox use --off", "echo $PS1"]
+    assert in_shell(host.tool, shell, *steps) == [f"12.0\nmine {os.getuid()}\nmine\n"]
 
 
 def test_env_prints_exports_or_runs_a_command(host):

@@ -13,6 +13,7 @@ struct diff {
     uint64_t download_size; /* of the packages that only B has */
     uint64_t pull_size;     /* of the layers that only B has */
     size_t pull_layers;
+    bool ids_differ;
 };
 
 static const char *setting_text(struct arena *arena, const json_t *value)
@@ -37,6 +38,7 @@ static void diff_locks(struct arena *arena, const struct lock *a, const struct l
 
 static void diff_images(struct arena *arena, const struct image *a, const struct image *b, struct diff *diff)
 {
+    diff->ids_differ = !sha256_equal(&a->id, &b->id);
     diff->settings = compare_settings(arena, a, b);
     struct map present = {0};
     vec_each(layer, &a->layers)
@@ -81,7 +83,7 @@ static void print_text(struct arena *arena, const struct diff *diff, const struc
         printf("  %-7s %s\n", change_verb(change), text_printable(arena, change_describe(arena, change)));
     differences_print(arena, "Settings", &diff->settings);
     differences_print(arena, "Files", &diff->files);
-    if (!diff->target.len && !diff->packages.len && !diff->settings.len && !diff->pull_layers)
+    if (!diff->target.len && !diff->packages.len && !diff->ids_differ && !diff->pull_layers)
         puts("No differences");
     else if (pulled)
         printf("To pull: %s, in %zu of %zu layers\n", text_size(arena, diff->pull_size), diff->pull_layers,

@@ -4,10 +4,11 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 
-#include <errno.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     MOST_THREADS = 1024
@@ -82,9 +83,14 @@ static bool dispatch(char *const *words, int *status, struct error *err)
     return run_command(arena, words[0], words + 1, status, err);
 }
 
+/* A reader that has left, as `head` does, is no failure. A write may have failed long ago, so errno cannot
+ * tell that. */
 static bool flush_results(struct error *err)
 {
-    return fflush(stdout) == 0 || errno == EPIPE || error_errno(err, errno, "cannot write the result");
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || poll(&(struct pollfd){STDOUT_FILENO}, 1, 0) == 1)
+        return true;
+    error_set(err, ERROR_HOST, "cannot write the result to stdout");
+    return error_hint(err, "if that is a file, see whether its disk is full");
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,8 @@
 """`show` and `diff`."""
 
+import os
+from subprocess import PIPE
+
 import pytest
 
 from support.layouts import Layout, member
@@ -68,3 +71,18 @@ def test_diff_gives_packages_settings_files_and_bytes(built, small, cudabox):
     text = cudabox("diff", "app.lock.json", "next.lock.json").stdout
     for line in ("Changed zlib 1.2 to 1.3", "Removed numpy 1.26", "Added   extra 1.0", "gpus:", "To download:"):
         assert line in text
+
+
+def test_an_image_that_only_lacks_a_layer_differs(built, cudabox):
+    longer = Layout(built.oci).add_layer(member("patch")).save()
+    assert cudabox("diff", longer, "app.json", "--files").stdout.startswith("Files\n  /patch: removed\nTo pull: 0 B")
+
+
+def test_a_result_that_cannot_be_written_is_a_failure_unless_its_reader_has_left(built, cudabox):
+    long = "show", "out/app", "--slurm", "--image", "/app.sif", "--", "x" * 20_000
+    with open("/dev/full", "w") as full:
+        assert "cannot write" in cudabox(*long, capture_output=False, stdout=full, stderr=PIPE, status=1).stderr
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as unread:
+        cudabox(*long, capture_output=False, stdout=unread)

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Raise it whenever some image's result would change. */
-#define AUDIT_VERSION 4
+#define AUDIT_VERSION 5
 #define CACHE_SECTION "audits"
 
 static const struct {

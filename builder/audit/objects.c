@@ -106,18 +106,21 @@ bool object_is_main_module(const struct object *object)
     return text_matches_any(strchr(path, '/') + 1, patterns);
 }
 
+/* Whether it is a program that the recipe's `files` names, or that stands directly in one of its folders. */
+static bool is_own_program(const struct audit *audit, const struct object *object)
+{
+    return object->facts.flags & ELF_PROGRAM &&
+           (strv_contains(&audit->own_paths, object->path) ||
+            strv_contains(&audit->own_paths, path_parent(audit->arena, object->path)));
+}
+
 /* A whole folder may hold anything, so of what lies deep in one only CUDA code counts. */
 static bool is_own(const struct audit *audit, const struct object *object)
 {
-    const char *folder = path_parent(audit->arena, object->path);
-    vec_each(path, &audit->own_paths) {
-        if (text_equal(object->path, *path) ||
-            (object->facts.flags & ELF_PROGRAM && text_equal(folder, *path)))
-            return true;
+    vec_each(path, &audit->own_paths)
         if (path_is_within(object->path, *path) && !object->site_packages && object_uses_cuda(object))
             return true;
-    }
-    return false;
+    return strv_contains(&audit->own_paths, object->path);
 }
 
 static enum role role_of(const struct audit *audit, const struct object *object)
@@ -125,6 +128,8 @@ static enum role role_of(const struct audit *audit, const struct object *object)
     if (text_matches_any(object->path, inert_paths) || is_driver_library(object->name) ||
         text_equal(object->path, "/" IMAGE_SUITE))
         return ROLE_INERT;
+    if (is_own_program(audit, object))
+        return ROLE_OWN;
     if (text_matches_any(object->path, optional_paths))
         return ROLE_OPTIONAL;
     if (object->site_packages && text_matches_any(object->path, framework_paths))

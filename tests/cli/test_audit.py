@@ -96,6 +96,11 @@ def test_code_for_only_a_recent_gpu_is_no_fault_until_another_is_named(small):
     assert audit(small.tool, "app.json", "--gpu", "A100").ids("error") == {"no-device-code:libnew.so"}
 
 
+def test_a_program_that_the_recipe_brings_is_essential_in_any_folder(small):
+    own = {"/opt/samples/solve": program(code=["sm_86"]), "/app/tests/run": program(needs=[library("libgone.so")])}
+    assert audited(small, own=own, gpus=["H100"]).ids("error") == {"no-device-code:solve", "missing-library:libgone.so"}
+
+
 def test_a_package_that_picks_among_modules_needs_only_one_that_fits(small):
     modules = {f"{SITE}/picks/ops_{arch}.so": link("-shared", code=[arch]) for arch in ("sm_80", "sm_90")}
     assert not audited(small, conda=python() | modules, gpus=["H100"]).ids("error")

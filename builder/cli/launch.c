@@ -14,10 +14,12 @@
 
 const char *launch_place_for(const char *folder)
 {
-    static const char *const images_own[] = {
-        "/",          "/bin",         "/dev",  "/dev/*", "/etc",   "/etc/*", "/lib*",  "/opt", "/proc*",
-        "/opt/conda", "/opt/conda/*", "/sbin", "/sys",   "/sys/*", "/usr",   "/usr/*", "/var", NULL};
-    return text_matches_any(folder, images_own) ? SPARE_FOLDER : folder;
+    static const char *const trees[] = {"/bin",       "/dev",  "/etc",  "/lib", "/lib64",
+                                        "/opt/conda", "/proc", "/sbin", "/sys", "/usr"};
+    for (size_t i = 0; i < ARRAY_LEN(trees); i++)
+        if (path_is_within(folder, trees[i]))
+            return SPARE_FOLDER;
+    return text_matches_any(folder, (const char *[]){"/", "/opt", "/var", NULL}) ? SPARE_FOLDER : folder;
 }
 
 static bool real_path(struct arena *arena, const char *path, const char **out, struct error *err)

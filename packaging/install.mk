@@ -2,7 +2,8 @@
 
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^\#define CUDABOX_VERSION "\(.*\)"/\1/p' builder/base/context.h)
-INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+# Only bash expands the sign in `PREFIX=~/.local`.
+INSTALL_ROOT = $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
 # Debian's zsh looks for packages' completions elsewhere, so `deb` sets this.
 ZSH_COMPLETIONS ?= share/zsh/site-functions
 SHARE := $(BUILD)/share

@@ -78,5 +78,10 @@ def test_destdir_takes_everything_and_uninstall_removes_it(tmp_path):
     assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []
 
 
+def test_a_tilde_that_the_shell_left_in_the_prefix_is_the_home(tmp_path):
+    make("install", f"DESTDIR={tmp_path}", "PREFIX=~/.local")
+    assert (tmp_path / os.environ["HOME"].lstrip("/") / ".local/bin/cudabox").exists()
+
+
 def test_the_github_actions_example_is_a_valid_workflow():
     assert run(conda_forge("actionlint") / "bin/actionlint", PROJECT / "packaging/github-actions.yml") == ""

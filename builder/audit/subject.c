@@ -8,6 +8,10 @@
 
 #include <string.h>
 
+enum {
+    OLDEST_BRANCH = 300 /* a lower number is a CUDA version, given by mistake */
+};
+
 /* `out->data` is NULL if there is no such file. */
 static bool read_optional(const struct audit *audit, const char *path, struct bytes *out, struct error *err)
 {
@@ -89,7 +93,8 @@ static bool read_target(struct audit *audit, struct error *err)
 
 static bool apply_options(struct audit *audit, const struct audit_options *options, struct error *err)
 {
-    if (options->driver && !version_is_valid(options->driver))
+    if (options->driver &&
+        (!version_is_valid(options->driver) || version_field(options->driver, 0) < OLDEST_BRANCH))
         return error_set(err, ERROR_USAGE, "`%s` is not a driver version such as 535 or 550.54.14",
                          options->driver);
     audit->driver = options->driver ?: audit->driver;

@@ -113,7 +113,8 @@ def test_other_drivers_and_gpus(small):
     assert "use driver 580.65.06 or newer, or build for CUDA 12.2" in audit(small.tool, path, "--driver", "535").text("driver-too-old:cuda-13")
     assert audit(small.tool, path, "--gpu", "V100", "--driver", "590").ids("error") == {"no-device-code:toolkit", "driver-too-new:sm_70"}
     assert "did you mean `H100`" in small.tool("check", "--static", path, "--gpu", "H1000", status=2).stderr
-    assert "not a driver version" in small.tool("check", "--static", path, "--driver", "new", status=2).stderr
+    for mistake in "new", "12.4":
+        assert "not a driver version" in small.tool("check", "--static", path, "--driver", mistake, status=2).stderr
 
 
 # The loader

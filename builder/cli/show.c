@@ -109,10 +109,14 @@ static bool show_job(struct context *ctx, const struct arguments *args, const st
     if (arguments_has(args, "slurm") ? !job_for_slurm(arena, &job, &text, err)
                                      : !job_for_kubernetes(arena, &job, &text, err))
         return false;
-    if (arguments_has(args, "json"))
-        json_print(json_keep(arena, json_pack("{s:s}", "job", text)));
-    else
+    if (!arguments_has(args, "json")) {
         fputs(text, stdout);
+        return true;
+    }
+    json_auto_t *result = json_pack("{s:s}", "job", text);
+    if (!result)
+        return error_set(err, ERROR_USAGE, "--json takes only commands and paths in UTF-8");
+    json_print(result);
     return true;
 }
 

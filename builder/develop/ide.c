@@ -201,6 +201,9 @@ bool ide_configure(struct arena *arena, const struct ide_order *order, struct id
                    struct error *err)
 {
     *out = (struct ide_result){0};
+    if (!json_keep(arena, json_string(order->folder)))
+        return error_set(err, ERROR_USAGE, "editors' files cannot name the folder `%s`, which is not UTF-8",
+                         text_printable(arena, order->folder));
     struct configuring self = {arena, order, .wanted = json_keep(arena, json_object()), .result = out};
     if (!json_read_file(arena, in_project(&self, PREVIOUS), &self.previous, err))
         error_clear(err);

@@ -137,7 +137,7 @@ static bool read_image(struct arena *arena, const char *folder, json_t *index, c
         return false;
     vec_each(layer, &out->layers)
         layer->file = blob_path(arena, folder, &layer->digest);
-    out->name = path_name(folder);
+    out->name = text_printable(arena, path_name(folder));
     return true;
 }
 
@@ -154,6 +154,9 @@ bool image_read_layout(struct context *ctx, const char *reference, const char *a
     const char *folder = image_layout_folder(arena, reference);
     if (!file_exists(path_join(arena, folder, "oci-layout"))) {
         error_set(err, ERROR_USAGE, "`%s` is not an OCI layout: it has no file `oci-layout`", folder);
+        if (file_exists(path_join(arena, folder, "oci/oci-layout")))
+            return error_hint(err, "an output folder has its layout in `%s`",
+                              path_join(arena, folder, "oci"));
         return error_hint(err, "`skopeo copy SOURCE oci:DIR` makes one from any image");
     }
     json_t *index;

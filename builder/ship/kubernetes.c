@@ -66,7 +66,7 @@ static void add_affinity(struct arena *arena, const struct job *job, struct buf 
                job_name(arena, job));
 }
 
-/* Kubernetes replaces $(NAME) in a command, and makes one $ of two. */
+/* Kubernetes replaces $(NAME) in a command, and makes one $ of two. NULL if a word is not UTF-8. */
 static const char *command_list(struct arena *arena, const struct strv *words)
 {
     json_auto_t *list = json_array();
@@ -76,7 +76,7 @@ static const char *command_list(struct arena *arena, const struct strv *words)
             buf_printf(&literal, "%s%c", *at == '$' ? "$" : "", *at);
         json_array_append_new(list, json_string(buf_to_text(&literal, arena)));
     }
-    return json_compact(arena, list);
+    return json_array_size(list) == words->len ? json_compact(arena, list) : NULL;
 }
 
 static void add_container(struct buf *yaml, const char *list, const char *name, const char *image,
@@ -108,6 +108,9 @@ bool job_for_kubernetes(struct arena *arena, const struct job *job, const char *
     struct reference reference;
     if (!find_in_registry(arena, job, &reference, err))
         return false;
+    const char *command = command_list(arena, &job->command);
+    if (!command)
+        return error_set(err, ERROR_USAGE, "Kubernetes takes only commands in UTF-8");
     scoped_buf struct buf yaml = {0};
     buf_printf(&yaml,
                "apiVersion: batch/v1\n"
@@ -128,7 +131,7 @@ bool job_for_kubernetes(struct arena *arena, const struct job *job, const char *
     add_container(&yaml, job->command.len ? "initContainers" : "containers", "check", image,
                   "[cudabox-check]");
     if (job->command.len)
-        add_container(&yaml, "containers", "main", image, command_list(arena, &job->command));
+        add_container(&yaml, "containers", "main", image, command);
     *out = buf_to_text(&yaml, arena);
     return true;
 }

@@ -86,3 +86,14 @@ def test_a_result_that_cannot_be_written_is_a_failure_unless_its_reader_has_left
     os.close(reader)
     with open(writer, "w") as unread:
         cudabox(*long, capture_output=False, stdout=unread)
+
+
+def test_bytes_that_are_not_utf_8_are_escaped_or_refused(built, cudabox):
+    assert "layout in `out/app/oci`" in cudabox("show", "oci:out/app", status=2).stderr
+    folder = built.oci.rename(cudabox.folder / "caf\udce9")
+    assert cudabox.json("show", f"oci:{folder}")["name"] == "caf\\xe9"
+    for job in ["--kubernetes"], ["--slurm", "--json"]:
+        words = "show", folder, *job, "--image", "docker://registry.test/app", "--", "rm", "caf\udce9"
+        assert "in UTF-8" in cudabox(*words, status=2).stderr
+    envs = {"CUDABOX_ENVS": str(cudabox.folder / "envs")}
+    assert "not UTF-8" in cudabox("ide", "../app.json", cwd=folder, env=envs, status=2).stderr

@@ -13,6 +13,10 @@
 
 #define START_MARK "--cudabox--"
 
+enum {
+    SSH_BROKEN = 255 /* the exit status when the connection fails */
+};
+
 struct ssh {
     const char *host;
     struct strv options;
@@ -83,7 +87,7 @@ static const char *for_any_shell(struct arena *arena, const char *script)
 
 const char *const *ssh_command(const struct ssh *ssh, struct arena *arena, const struct ssh_script *script)
 {
-    struct strv argv = command_with(ssh, arena, script->terminal ? "-t" : "-T");
+    struct strv argv = command_with(ssh, arena, "-T");
     const char *text =
         arena_printf(arena, "set -- %s\n%s", text_shell_command(arena, &script->arguments), script->text);
     strv_add(arena, &argv, for_any_shell(arena, text));

@@ -8,10 +8,6 @@
 #include "base/stream.h"
 #include "base/vec.h"
 
-enum {
-    SSH_BROKEN = 255 /* the exit status when the connection fails */
-};
-
 struct ssh_destination {
     const char *host;   /* with "USER@", if given */
     const char *port;   /* NULL if not given */
@@ -32,7 +28,6 @@ const char *ssh_host(const struct ssh *ssh);
 struct ssh_script {
     const char *text;
     struct strv arguments;
-    bool terminal; /* give it one; only for ssh_command */
 };
 
 /* The argv that runs it, for process_start, where the streams are the user's or the caller's. */

@@ -14,8 +14,8 @@ extern const struct command probe_command;
 extern const struct command push_command;
 extern const struct command run_command;
 extern const struct command shell_init_command;
-extern const struct command use_command;
 extern const struct command show_command;
+extern const struct command use_command;
 extern const struct command verify_command;
 
 /* In the order that help lists them. */

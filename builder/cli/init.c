@@ -115,7 +115,7 @@ const struct command init_command = {
     .name = "init",
     .operands = "[FILE|TAG]",
     .most_operands = 1,
-    .summary = "Write a recipe from this host, an environment.yml, a requirements.txt or an nvidia/cuda tag",
+    .summary = "write a recipe from this host, an environment.yml, a requirements.txt or an nvidia/cuda tag",
     .options =
         (const struct option_spec[]){
             {"output", 'o', "RECIPE", "where to write it, or - for stdout (default: recipe.json)"},

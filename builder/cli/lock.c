@@ -71,7 +71,7 @@ const struct command lock_command = {
     .operands = "RECIPE [NAME...]",
     .least_operands = 1,
     .most_operands = UINT32_MAX,
-    .summary = "Resolve a recipe and write its lock, without building",
+    .summary = "resolve a recipe and write its lock, without building",
     .options =
         (const struct option_spec[]){
             {"update", 'u', NULL, "move the named packages, or with no NAME all, to their newest versions"},

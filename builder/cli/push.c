@@ -156,22 +156,26 @@ static void print_result(const struct push *self)
         printf("  run    %s\n", *line);
 }
 
-static bool run_push(struct context *ctx, struct arguments *args, struct error *err)
+static bool to_destination(struct push *self, struct error *err)
 {
-    struct push self = {ctx, args, args->operands.items[1]};
-    bool (*send)(struct push *, struct error *) = text_starts_with(self.destination, REFERENCE_SCHEME)
-                                                      ? to_registry
-                                                  : text_starts_with(self.destination, "ssh://") ? to_host
-                                                                                                 : to_engine;
-    if (send == to_engine &&
-        !text_matches_any(self.destination, (const char *[]){"podman:*", "docker:*", NULL})) {
-        error_set(err, ERROR_USAGE, "`%s` is not a destination", url_scrub(ctx->arena, self.destination));
+    if (text_starts_with(self->destination, "ssh://"))
+        return to_host(self, err);
+    if (!text_matches_any(self->destination, (const char *[]){"docker:*", "podman:*", NULL})) {
+        error_set(err, ERROR_USAGE, "`%s` is not a destination",
+                  url_scrub(self->ctx->arena, self->destination));
         return error_hint(err,
                           "write docker://HOST/NAME:TAG, ssh://HOST/DIR, podman:[NAME] or docker:[NAME]");
     }
-    if (send != to_host && arguments_has(args, "format"))
+    if (arguments_has(self->args, "format"))
         return error_set(err, ERROR_USAGE, "--format is only for ssh:// destinations");
-    if (!send(&self, err))
+    return text_starts_with(self->destination, REFERENCE_SCHEME) ? to_registry(self, err)
+                                                                 : to_engine(self, err);
+}
+
+static bool run_push(struct context *ctx, struct arguments *args, struct error *err)
+{
+    struct push self = {ctx, args, args->operands.items[1]};
+    if (!to_destination(&self, err))
         return false;
     print_result(&self);
     return true;

@@ -120,17 +120,23 @@ static bool show_job(struct context *ctx, const struct arguments *args, const st
     return true;
 }
 
+static size_t count_given(const struct arguments *args, const char *const *names)
+{
+    size_t count = 0;
+    for (; *names; names++)
+        count += arguments_has(args, *names);
+    return count;
+}
+
 static bool run_show(struct context *ctx, struct arguments *args, struct error *err)
 {
     struct arena *arena = ctx->arena;
     bool as_json = arguments_has(args, "json");
     bool as_job = arguments_has(args, "slurm") || arguments_has(args, "kubernetes");
-    if (arguments_has(args, "slurm") + arguments_has(args, "kubernetes") + arguments_has(args, "why") +
-            arguments_has(args, "cite") >
-        1)
+    if (count_given(args, (const char *[]){"why", "cite", "slurm", "kubernetes", NULL}) > 1)
         return error_set(err, ERROR_USAGE, "choose one of --why, --cite, --slurm and --kubernetes");
-    if (!as_job && (args->command.len || arguments_has(args, "image") || arguments_has(args, "engine") ||
-                    arguments_has(args, "nodes")))
+    if (!as_job &&
+        (args->command.len || count_given(args, (const char *[]){"image", "engine", "nodes", NULL})))
         return error_set(err, ERROR_USAGE,
                          "--image, --engine, --nodes and a command are for --slurm and --kubernetes");
     struct contents contents;

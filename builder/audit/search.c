@@ -2,13 +2,9 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "image/base.h"
 
 #include <string.h>
-
-static const char *multiarch(const struct audit *audit)
-{
-    return text_equal(audit->image->arch, "arm64") ? "aarch64-linux-gnu" : "x86_64-linux-gnu";
-}
 
 /* The loader passes over a file for another processor. */
 static struct loaded *try_path(const struct audit *audit, const struct loaded *asker, const char *path)
@@ -69,10 +65,9 @@ static struct loaded *try_system(const struct audit *audit, const struct loaded 
     if (found)
         return found;
     /* These are compiled into the loader, and differ between Debian's and everyone else's. */
-    const char *folders = "/lib64:/usr/lib64:/lib:/usr/lib";
-    if (tree_find(audit->tree, path_join(audit->arena, "usr/lib", multiarch(audit))))
-        folders = arena_printf(audit->arena, "/lib/%s:/usr/lib/%s:/lib:/usr/lib", multiarch(audit),
-                               multiarch(audit));
+    const char *multiarch = base_multiarch(audit->image->arch), *folders = "/lib64:/usr/lib64:/lib:/usr/lib";
+    if (tree_find(audit->tree, path_join(audit->arena, "usr/lib", multiarch)))
+        folders = arena_printf(audit->arena, "/lib/%s:/usr/lib/%s:/lib:/usr/lib", multiarch, multiarch);
     return try_folders(audit, asker, folders, NULL, name);
 }
 

@@ -1,7 +1,7 @@
 /* A bundle: every input of a build in one file, for an archive or an air gap.
  *
  * It is a plain tar file, so that it can be opened without cudabox. The first entry is a manifest, which
- * lists the entries that follow, in order, with their digests. docs/bundles.md has the format. */
+ * lists the entries that follow, in order, with their digests. docs/archive.md has the format. */
 #pragma once
 
 #include "fetch/fetch.h"

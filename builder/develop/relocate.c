@@ -5,10 +5,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "convert/conda_prefix.h"
+#include "format/elf.h"
 #include "format/ld_cache.h"
 #include "image/image.h"
 
-#include <elf.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -161,8 +161,7 @@ static void prefer_host_libraries(const struct relocation *self)
     struct bytes cache;
     if (!file_read(self->arena, "/etc/ld.so.cache", LIMIT_DOCUMENT_SIZE, &cache, &none))
         return;
-    struct map libraries =
-        ld_cache_decode(self->arena, cache, text_equal(HOST_ARCH, "arm64") ? EM_AARCH64 : EM_X86_64);
+    struct map libraries = ld_cache_decode(self->arena, cache, elf_machine(HOST_ARCH));
     struct nodes links = tree_children(self->arena, tree_find(self->tree, "usr/local/lib"));
     vec_each(link, &links)
         if (node_is(*link, TAR_SYMLINK) && host_has_as_good(self, &libraries, path_name((*link)->path)))

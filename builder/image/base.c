@@ -52,14 +52,19 @@ bool base_open(struct context *ctx, struct fetcher *fetcher, const struct recipe
     return error_context(err, "opening the base");
 }
 
+const char *base_multiarch(const char *arch)
+{
+    return text_equal(arch, "arm64") ? "aarch64-linux-gnu" : "x86_64-linux-gnu";
+}
+
 const struct node *base_libc(const struct tree *tree, const char *arch)
 {
-    const char *const multiarch = text_equal(arch, "arm64") ? "aarch64-linux-gnu/" : "x86_64-linux-gnu/";
-    const char *const folders[][2] = {
-        {"lib/", multiarch}, {"usr/lib/", multiarch}, {"lib64/", ""}, {"usr/lib64/", ""}, {"usr/lib/", ""}};
+    struct arena *arena = tree->arena;
+    const char *const folders[] = {path_join(arena, "lib", base_multiarch(arch)),
+                                   path_join(arena, "usr/lib", base_multiarch(arch)), "lib64", "usr/lib64",
+                                   "usr/lib"};
     for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
-        const struct node *libc =
-            tree_find(tree, arena_printf(tree->arena, "%s%slibc.so.6", folders[i][0], folders[i][1]));
+        const struct node *libc = tree_find(tree, path_join(arena, folders[i], "libc.so.6"));
         if (libc)
             return libc;
     }

@@ -7,8 +7,7 @@
 bool base_is_image(const char *base);
 
 struct base_pin {
-    const char
-        *name; /* for the lock: the recipe's, with "@sha256:" and the digest of the image for its `arch` */
+    const char *name;  /* the recipe's, with "@sha256:" and the digest of the image for its `arch` */
     const char *glibc; /* major.minor */
 };
 
@@ -20,5 +19,7 @@ bool base_pin(struct context *ctx, struct fetcher *fetcher, const struct recipe 
 bool base_open(struct context *ctx, struct fetcher *fetcher, const struct recipe *recipe, const char *name,
                struct image *out, struct error *err);
 
+/* "x86_64-linux-gnu": the folder of an architecture's libraries in Debian and its kin. */
+const char *base_multiarch(const char *arch);
 /* glibc's libc.so.6, wherever the distribution keeps it, or NULL. */
 const struct node *base_libc(const struct tree *tree, const char *arch);

@@ -6,11 +6,10 @@
 #include <string.h>
 
 #define OCI_TYPE "application/vnd.oci.image."
-#define CREATED "1980-01-02T00:00:00Z" /* TAR_CONSTANT_TIME */
 
 enum {
-    MOST_FOREIGN_LAYERS = 500
-}; /* what overlayfs can stack */
+    MOST_FOREIGN_LAYERS = 500 /* what overlayfs can stack */
+};
 
 static const char *prefixed(struct arena *arena, const struct sha256 *digest)
 {
@@ -50,14 +49,14 @@ static json_t *make_config(struct arena *arena, const struct image *image)
         json_array_append_new(env, json_sprintf("%s=%s", variable->key, (const char *)variable->value));
     vec_each(layer, &image->layers) {
         json_array_append_new(diff_ids, json_string(prefixed(arena, &layer->diff_id)));
-        json_array_append_new(history,
-                              json_pack("{s:s, s:s*}", "created", CREATED, "created_by", layer->comment));
+        json_array_append_new(
+            history, json_pack("{s:s, s:s*}", "created", IMAGE_CREATED, "created_by", layer->comment));
     }
     json_t *config =
         json_pack("{s:s*, s:o, s:o*, s:o*, s:s*, s:o}", "User", image->user, "Env", env, "Entrypoint",
                   strings_or_nothing(&image->entrypoint), "Cmd", strings_or_nothing(&image->cmd),
                   "WorkingDir", image->workdir, "Labels", json_from_map(&image->labels));
-    return json_keep(arena, json_pack("{s:s, s:s, s:s, s:o, s:{s:s, s:o}, s:o}", "created", CREATED,
+    return json_keep(arena, json_pack("{s:s, s:s, s:s, s:o, s:{s:s, s:o}, s:o}", "created", IMAGE_CREATED,
                                       "architecture", image->arch, "os", "linux", "config", config, "rootfs",
                                       "type", "layers", "diff_ids", diff_ids, "history", history));
 }

@@ -35,6 +35,7 @@ struct image {
 #define IMAGE_OWN_LAYER "cudabox " /* and the version: the top layer's comment */
 #define IMAGE_SUITE "usr/local/bin/cudabox-check"
 
+#define IMAGE_CREATED "1980-01-02T00:00:00Z" /* TAR_CONSTANT_TIME */
 #define IMAGE_TAG_ANNOTATION "org.opencontainers.image.ref.name"
 #define IMAGE_LAYOUT_MARKER "{\"imageLayoutVersion\": \"1.0.0\"}\n"
 

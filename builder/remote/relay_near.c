@@ -1,5 +1,6 @@
 #include "remote/relay.h"
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "engine/foreground.h"
 
@@ -78,7 +79,7 @@ static bool write_all(int fd, struct bytes data)
     while (data.len) {
         ssize_t written = write(fd, data.data, data.len);
         if (written > 0)
-            data = (struct bytes){data.data + written, data.len - (size_t)written};
+            bytes_skip(&data, (size_t)written);
         else if (errno == EAGAIN || errno == EINTR)
             poll(&(struct pollfd){fd, POLLOUT}, 1, -1);
         else

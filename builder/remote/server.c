@@ -8,6 +8,7 @@
 #include "remote/sync.h"
 #include "ship/remote.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -30,7 +31,7 @@ struct server {
 };
 
 enum {
-    STATUS_NO_AGENT = 97
+    STATUS_NO_AGENT = 97 /* start_script's */
 };
 
 /* Both scripts take the chosen base folder and the agent's path in it. */
@@ -62,11 +63,8 @@ static bool install_agent(struct server *server, struct bytes packed, struct err
     scoped_buf struct buf program = {0};
     if (!reader_read_all(decoder, 256 * MIB, &program, err))
         return false;
-    enum {
-        MACHINE_OFFSET = 18,
-        ARM64 = 183
-    };
-    bool is_arm = program.len > MACHINE_OFFSET && (uint8_t)program.data[MACHINE_OFFSET] == ARM64;
+    bool is_arm =
+        program.len >= sizeof(Elf64_Ehdr) && ((const Elf64_Ehdr *)program.data)->e_machine == EM_AARCH64;
 
     ui_step(server->ctx->ui, "Sending", "the agent (%s) to %s", text_size(arena, program.len), server->host);
     struct ssh_script script = {install_script};

@@ -13,8 +13,8 @@ struct sync {
     struct context *ctx;
     struct wire *wire;
     const char *host, *folder;
-    const char *copy,
-        *token; /* the folder on the server, and what tells it from an earlier one at that path */
+    const char *copy;  /* the folder on the server */
+    const char *token; /* tells it from an earlier one at that path */
     struct listing_rules rules;
     struct ledger ledger;
     struct listing there;

@@ -18,9 +18,8 @@ struct blobs {
 
 /* What a push did. */
 struct shipment {
-    const char
-        *place;    /* where the image now is, pinned: "docker://REF@sha256:…", a path, or an engine's ID */
-    uint64_t sent; /* bytes */
+    const char *place; /* where the image now is: "docker://REF@sha256:…", or an engine's ID */
+    uint64_t sent;     /* bytes */
 };
 
 struct blob blob_of_bytes(const char *name, struct bytes bytes);

@@ -1,5 +1,6 @@
 #include "ship/delta.h"
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -86,7 +87,7 @@ static bool cut_into_parts(struct delta *self, struct error *err)
             vec_push(self->arena, &self->parts, (struct part){id, sha256_writer_size(hasher), size});
             if (!writer_write(hasher, rest.data, size, err))
                 return false;
-            rest = (struct bytes){rest.data + size, rest.len - size};
+            bytes_skip(&rest, size);
         }
         memmove(held.data, rest.data, rest.len);
         held.len = rest.len;

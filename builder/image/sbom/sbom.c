@@ -169,8 +169,8 @@ bool sbom_write(struct context *ctx, const struct image *image, enum codec codec
     json_auto_t *document =
         json_pack("{s:s, s:s, s:s, s:s, s:s+, s:{s:s, s:[s]}, s:O, s:O, s:o}", "spdxVersion", "SPDX-2.3",
                   "dataLicense", "CC0-1.0", "SPDXID", DOCUMENT, "name", image->name, "documentNamespace",
-                  "urn:cudabox:sha256:", image->id.hex, "creationInfo", "created", "1980-01-02T00:00:00Z",
-                  "creators", "Tool: cudabox-" CUDABOX_VERSION, "packages", self.packages, "relationships",
+                  "urn:cudabox:sha256:", image->id.hex, "creationInfo", "created", IMAGE_CREATED, "creators",
+                  "Tool: cudabox-" CUDABOX_VERSION, "packages", self.packages, "relationships",
                   self.relationships, "hasExtractedLicensingInfos", extracted_licenses(&self));
     return json_write_file(path, document, err);
 }

@@ -87,8 +87,8 @@ static void announce(const struct sync *sync, const char *verb, const struct ite
     const char *what =
         files == 1 ? items->items[items->len - 1]->path : arena_printf(arena, "%zu files", files);
     if (files)
-        ui_step(sync->ctx->ui, verb, "%s (%s) %s %s", what, text_size(arena, total_size(items)), direction,
-                sync->host);
+        ui_step(sync->ctx->ui, verb, "%s (%s) %s %s", text_printable(arena, what),
+                text_size(arena, total_size(items)), direction, sync->host);
 }
 
 static bool keep_both(struct sync *sync, struct arrival *arrival, struct error *err)
@@ -100,14 +100,18 @@ static bool keep_both(struct sync *sync, struct arrival *arrival, struct error *
     uint64_t stamp;
     if (!arrival_put(arrival, arena_printf(arena, "%s%s", arrival->place, suffix), &stamp, err))
         return false;
+    const char *shown = text_printable(arena, arrival->path);
     ui_warn(sync->ctx->ui, "`%s` changed both here and on %s; yours is untouched, and the other is `%s%s`",
-            arrival->path, sync->host, arrival->path, suffix);
+            shown, sync->host, shown, suffix);
     return true;
 }
 
 static bool take(struct sync *sync, struct arrival *arrival, struct error *err)
 {
     struct pairing *pairing = ledger_entry(&sync->ledger, arrival->path);
+    /* A folder that came from the server gives way, if the removals have emptied it. */
+    if (pairing->was_fetched && !S_ISDIR(arrival->mode))
+        transfer_remove(sync->folder, arrival->path, STAMP_FOLDER);
     uint64_t here = stamp_at(arrival->place);
     if (here == STAMP_MISSING || (here == pairing->here && here != STAMP_FOLDER)) {
         pairing->was_fetched |= here == STAMP_MISSING && pairing->here == STAMP_MISSING;
@@ -293,7 +297,7 @@ static void mention_ignored(const struct sync *sync, const struct map *before)
     struct strv made = {0};
     map_each(entry, &sync->there.left_out)
         if (!map_get(before, entry->key) && made.len < 5 && !text_equal(path_name(entry->key), "__pycache__"))
-            strv_add(sync->ctx->arena, &made, entry->key);
+            strv_add(sync->ctx->arena, &made, text_printable(sync->ctx->arena, entry->key));
     if (made.len)
         ui_step(sync->ctx->ui, "Ignored", "%s, left in %s:%s; `--sync PATTERN` fetches such files",
                 strv_join(sync->ctx->arena, &made, ", "), sync->host, sync->copy);

@@ -181,6 +181,16 @@ def test_a_file_and_a_folder_can_trade_places(project):
     assert project.files() == {"a/inner": "1", "b": "2"}
 
 
+def test_the_command_may_put_a_link_in_place_of_a_folder_of_its_own(project):
+    project.sh("mkdir -p latest/logs; echo -n 1 >latest/logs/loss")
+    assert "warning" not in project.sh("mv latest run-1; ln -s run-1 latest").stderr
+    assert project.files() == {"run-1/logs/loss": "1"} and os.readlink(project.folder / "latest") == "run-1"
+
+
+def test_a_files_name_cannot_steer_the_terminal(project):
+    assert "Fetched \\x1b[2J " in project.sh("touch $'\\e[2J'").stderr
+
+
 def test_nothing_is_written_through_a_link(project, tmp_path):
     (tmp_path / "outside").mkdir()
     (project.folder / "data").symlink_to(tmp_path / "outside")

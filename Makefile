@@ -2,6 +2,9 @@
 # the first stage fetches from kernels/toolchain.lock.json; the agent, a small static cudabox that `--on` sends to
 # servers; and build/cudabox, which has the suite and the agent inside.
 
+ifeq ($(origin CC),default)
+CC := $(shell scripts/compiler)
+endif
 BUILD ?= build
 CFLAGS ?= -O2 -g
 CORES := $(shell nproc)
@@ -10,12 +13,13 @@ SUITE ?= $(BUILD)/suite/cudabox-check
 AGENT := $(BUILD)/agent/cudabox
 
 LIBRARIES := jansson libarchive libcrypto libcurl libisal libsolv libzstd yaml-0.1
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -pthread -iquote builder
+LANGUAGE := -std=gnu23 -D_GNU_SOURCE -pthread -iquote builder
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 -Wno-format-nonliteral \
             -Wno-missing-field-initializers
 # SANITIZE=address,undefined or SANITIZE=thread, with a BUILD folder of its own.
 SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) -ffunction-sections -fdata-sections -MMD -MP
+COMPILE_STDIN = $(CC) $(LANGUAGE) -c -x c -o $@ -
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $(filter %.o %.a,$^) $(LDLIBS)
 LDLIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm
 AGENT_LIBRARIES := -ljansson -larchive -lcrypto -lyaml -lzstd -llzma -lbz2 -lz -lm
@@ -41,14 +45,14 @@ $(BUILD)/libcudabox.a: $(filter-out $(MAIN),$(OBJECTS))
 
 $(BUILD)/stage1/embedded.o: scripts/embed $(DATA)
 	@mkdir -p $(@D)
-	scripts/embed $(EMBED_DATA) | $(CC) -c -x assembler -o $@ -
+	scripts/embed $(EMBED_DATA) | $(COMPILE_STDIN)
 
 $(BUILD)/agent/embedded.o: scripts/embed $(DATA) $(SUITE)
 	@mkdir -p $(@D)
-	scripts/embed $(EMBED_DATA) cudabox-check=$(SUITE) | $(CC) -c -x assembler -o $@ -
+	scripts/embed $(EMBED_DATA) cudabox-check=$(SUITE) | $(COMPILE_STDIN)
 
 $(BUILD)/embedded.o: scripts/embed $(DATA) $(SUITE) $(AGENT).zst
-	scripts/embed $(EMBED_DATA) cudabox-check=$(SUITE) cudabox-agent=$(AGENT).zst | $(CC) -c -x assembler -o $@ -
+	scripts/embed $(EMBED_DATA) cudabox-check=$(SUITE) cudabox-agent=$(AGENT).zst | $(COMPILE_STDIN)
 
 $(STAGE1): $(MAIN) $(BUILD)/stage1/embedded.o $(BUILD)/libcudabox.a
 	$(LINK)

@@ -48,7 +48,7 @@ static bool suite(struct context *ctx, struct arguments *args, struct error *err
         .table = arguments_has(args, "table") ? STDERR_FILENO : 0,
     };
     struct image image;
-    json_t *report = NULL;
+    json_t *report = nullptr;
     if (image_read_layout(ctx, args->operands.items[0], HOST_ARCH, &image, err) &&
         check_run_suite(ctx, &image, &options, &report, err))
         error_clear(err);
@@ -61,7 +61,7 @@ static const struct option_spec options[] = {
     LAUNCH_OPTIONS,
     {"name", 0, "NAME", "what messages call the image"},
     {"only", 0, "LIST", "run only these checks"},
-    {"table", 0, NULL, "print the suite's table on stderr"},
+    {"table", 0, nullptr, "print the suite's table on stderr"},
     {0},
 };
 
@@ -70,5 +70,5 @@ const struct command *const commands[] = {
     &(const struct command){"survey", "", .summary = "describe this host", .run = survey},
     &(const struct command){"run", "IMAGE", 1, 1, true, "run a command in an image", options, run},
     &(const struct command){"suite", "IMAGE", 1, 1, false, "run the GPU suite in an image", options, suite},
-    NULL,
+    nullptr,
 };

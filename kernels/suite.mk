@@ -57,5 +57,5 @@ $(SUITE_BUILD)/%.ptx.fatbin: $(SUITE_BUILD)/%.ptx
 	$(SUITE_FATBINARY) --64 --compress=false --create=$@ --image3=kind=ptx,sm=$($*_ARCH),file=$<
 
 $(SUITE_BUILD)/cudabox-check: $(wildcard kernels/*/*) $(SUITE_FATBINS)
-	$(SUITE_CC) -std=gnu11 -D_GNU_SOURCE -O2 -s $(WARNINGS) -o $@ $(SUITE_SOURCES) kernels/device/embedded.S \
+	$(SUITE_CC) -std=gnu23 -D_GNU_SOURCE -O2 -s $(WARNINGS) -o $@ $(SUITE_SOURCES) kernels/device/embedded.S \
 	    -Wa,-I$(SUITE_BUILD) -DNVCC_MAJOR=$(NVCC_MAJOR) -DNATIVE_ARCHS='$(NVCC_ARCHS:=,)' -ldl -lm

@@ -149,7 +149,7 @@ static bool finish(struct buf *page, const char *path, struct error *err)
 static bool write_pages(const char *schema_file, const char *folder, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
-    struct buf page = {0};
+    struct buf page = {};
     for (const struct command *const *command = commands; *command; command++) {
         describe_command(arena, &page, *command);
         if (!finish(&page, arena_printf(arena, "%s/cudabox-%s.1", folder, (*command)->name), err))
@@ -166,7 +166,7 @@ static bool write_pages(const char *schema_file, const char *folder, struct erro
 
 int main(int argc, char **argv)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     if (argc == 3 ? write_pages(argv[1], argv[2], &err)
                   : error_set(&err, ERROR_USAGE, "name a schema and a folder"))
         return 0;

@@ -15,8 +15,7 @@ $(STATIC_PARTS): packaging/static-parts
 
 $(STATIC)/embedded.o: scripts/embed $(DATA) $(SUITE) $(AGENT).zst
 	@mkdir -p $(@D)
-	scripts/embed $(EMBED_DATA) cudabox-check=$(SUITE) cudabox-agent=$(AGENT).zst gpgv=/usr/bin/gpgv-static | \
-	    $(CC) -c -x assembler -o $@ -
+	scripts/embed $(EMBED_DATA) cudabox-check=$(SUITE) cudabox-agent=$(AGENT).zst gpgv=/usr/bin/gpgv-static | $(COMPILE_STDIN)
 
 # The linker warns of every call that could load a name service module. static.c sees to it that none does.
 $(STATIC)/cudabox: private LDLIBS = -static -s -Wl,--gc-sections -L$(STATIC)/parts -lcurl -lsolv -lisal -lssl $(AGENT_LIBRARIES)

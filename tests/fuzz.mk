@@ -4,7 +4,7 @@
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_LIMIT ?= -max_total_time=600
 FUZZ_BUILD := $(BUILD)/fuzz
-FUZZ_CC ?= clang
+FUZZ_CC ?= clang-22
 
 .PHONY: fuzz fuzzers $(FUZZERS:%=fuzz-%)
 fuzz: $(FUZZERS:%=fuzz-%)

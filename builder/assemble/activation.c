@@ -9,7 +9,7 @@
 static struct strv files_in(struct arena *arena, const struct tree *tree, const char *folder,
                             const char *suffix)
 {
-    struct strv paths = {0};
+    struct strv paths = {};
     struct nodes children = tree_children(arena, tree_find(tree, folder));
     vec_each(child, &children)
         if (text_ends_with((*child)->path, suffix) && node_is(tree_find(tree, (*child)->path), TAR_FILE))
@@ -33,7 +33,7 @@ static bool export_declared(struct arena *arena, const struct tree *tree, const 
 
 static void follow_script(struct arena *arena, struct shell *shell, const char *path, struct strv *notes)
 {
-    struct strv programs = {0};
+    struct strv programs = {};
     const char *obstacle = shell_source(shell, path, &programs);
     if (obstacle)
         vec_push(
@@ -54,7 +54,7 @@ static void follow_script(struct arena *arena, struct shell *shell, const char *
 static bool is_backup(const char *name)
 {
     static const char *const patterns[] = {"CONDA_BACKUP_*", "*_BACKUP", "_CONDA_SET_*",
-                                           "*_PREV",         "_OLD_*",   NULL};
+                                           "*_PREV",         "_OLD_*",   nullptr};
     return text_matches_any(name, patterns);
 }
 
@@ -63,8 +63,8 @@ static bool is_backup(const char *name)
 static const char *safe_library_path(struct arena *arena, const char *value, struct strv *notes)
 {
     static const char *const unsafe[] = {PREFIX "/lib", PREFIX "/lib/", "*/stubs", "*/stubs/",
-                                         "*compat",     "*compat/",     NULL};
-    struct strv folders = strv_split(arena, value, ":"), kept = {0};
+                                         "*compat",     "*compat/",     nullptr};
+    struct strv folders = strv_split(arena, value, ":"), kept = {};
     vec_each(folder, &folders)
         if (text_matches_any(*folder, unsafe))
             vec_push(arena, notes,
@@ -78,7 +78,7 @@ static const char *safe_library_path(struct arena *arena, const char *value, str
 static struct map final_environment(struct arena *arena, const struct map *before, const struct map *exported,
                                     struct strv *notes)
 {
-    struct map env = {0};
+    struct map env = {};
     map_each(variable, exported) {
         const char *value = variable->value, *old = map_get(before, variable->key);
         json_auto_t *encoded = json_string(value);

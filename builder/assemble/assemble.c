@@ -81,7 +81,7 @@ static bool add_bytecode(struct assembly *self, struct error *err)
     const struct assemble_order *order = self->order;
     struct pieces sources = order_pieces(self->ctx->arena, &order->lock->packages, &self->converted,
                                          PACKAGE_CONDA, PACKAGE_PYTHON_SOURCE);
-    struct pieces compiled = {0};
+    struct pieces compiled = {};
     return !order->recipe->bytecode || (bytecode_compile(self->ctx, order->fetcher, order->lock, &sources,
                                                          order->codec, &compiled, err) &&
                                         stack_add(&self->stack, &compiled, err));
@@ -161,7 +161,7 @@ static void check_user(const struct assembly *self)
 {
     struct arena *arena = self->ctx->arena;
     struct strv names = strv_split(arena, self->order->recipe->user, ":");
-    scoped_error struct error absent = {0};
+    scoped_error struct error absent = {};
     struct bytes users;
     if (names.len && !isdigit((unsigned char)*names.items[0]) &&
         tree_read_file(self->stack.tree, "etc/passwd", &users, &absent) &&
@@ -219,13 +219,13 @@ bool assemble_packages(struct context *ctx, const struct assemble_order *order, 
                        struct tree **tree, struct error *err)
 {
     struct lock lock = *order->lock;
-    lock.packages = (struct packages){0};
+    lock.packages = (struct packages){};
     vec_each(package, &order->lock->packages)
         if (package->kind != PACKAGE_DEB)
             vec_push(ctx->arena, &lock.packages, *package);
     struct assemble_order baseless = *order;
     baseless.lock = &lock;
-    struct strv notes = {0};
+    struct strv notes = {};
     struct assembly self = {ctx, &baseless, stack_new(ctx, order->codec), .image = image, .notes = &notes};
     *tree = self.stack.tree;
     return convert_packages(ctx, order->fetcher, &lock, &lock.packages, order->codec, &self.converted, err) &&
@@ -237,7 +237,7 @@ bool assemble_workshop(struct context *ctx, const struct assemble_order *order,
                        const struct pieces *converted, struct tree **tree, struct map *env, struct error *err)
 {
     struct image image = {.arch = order->lock->target.arch};
-    struct strv notes = {0};
+    struct strv notes = {};
     struct assembly self = {ctx, order, stack_new(ctx, order->codec), *converted, &image, &notes};
     if (!lay_base(&self, err) || !add_packages(&self, PACKAGE_CONDA, PACKAGE_PYTHON_SOURCE, err) ||
         !add_toolkit(&self, err) || !add_loader_cache(&self, err) || !configure(&self, err))

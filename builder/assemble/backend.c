@@ -24,7 +24,7 @@
 static bool read_folder(struct context *ctx, struct backend_job *job, const char *folder, struct error *err)
 {
     struct recipe only_this = *job->order->recipe;
-    only_this.files = (struct map){0};
+    only_this.files = (struct map){};
     map_put(ctx->arena, &only_this.files, SOURCE, folder);
     const struct files_selection selection = {.excluded_host_paths = job->order->excluded};
     return files_convert(ctx, &only_this, &selection, CODEC_ZSTD, &job->folder, err);
@@ -36,7 +36,7 @@ static const char *write_request(struct arena *arena, const struct backend_job *
     json_auto_t *request = json_pack(
         "{ss ss* sO* so*}", "folder", path_join(arena, SOURCES, source->name ?: "package"), "subdirectory",
         json_text(source->details, "subdirectory"), "editable", json_object_get(source->details, "editable"),
-        "provided", job->provided ? json_from_strv(job->provided) : NULL);
+        "provided", job->provided ? json_from_strv(job->provided) : nullptr);
     return json_compact(arena, request);
 }
 
@@ -61,7 +61,7 @@ static void choose_env(struct arena *arena, struct backend_job *job, const char 
 
 static struct sha256 key_of(struct arena *arena, const struct backend_job *job)
 {
-    scoped_buf struct buf inputs = {0};
+    scoped_buf struct buf inputs = {};
     pack_bytes(&inputs, embedded_file(SCRIPT));
     pack_text(&inputs, job->request);
     pack_text(&inputs, job->source->sha256.hex);
@@ -80,8 +80,8 @@ static struct sha256 key_of(struct arena *arena, const struct backend_job *job)
 
 static void load_result(struct context *ctx, const struct sha256 *key, struct download *result)
 {
-    struct unpack record = {0};
-    *result = (struct download){0};
+    struct unpack record = {};
+    *result = (struct download){};
     if (!cache_get(ctx->cache, SECTION, key, &record.rest) ||
         !sha256_parse(unpack_text(&record), &result->sha256))
         return;
@@ -101,7 +101,7 @@ static bool store_result(struct context *ctx, const struct sha256 *key, const ch
     if (stat(file, &status) != 0 || chmod(file, 0444) != 0 || rename(file, result->file) != 0)
         return error_errno(err, errno, "cannot write `%s`", result->file);
     result->size = (uint64_t)status.st_size;
-    scoped_buf struct buf record = {0};
+    scoped_buf struct buf record = {};
     pack_text(&record, result->sha256.hex);
     pack_number(&record, result->size);
     return cache_put(ctx->cache, SECTION, key, buf_bytes(&record), err);
@@ -110,7 +110,7 @@ static bool store_result(struct context *ctx, const struct sha256 *key, const ch
 bool backend_prepare(struct context *ctx, struct backend_job *job, struct download *result, struct error *err)
 {
     const struct package *source = job->source;
-    const char *folder = NULL;
+    const char *folder = nullptr;
     if (!cache_hold(ctx->cache, err) ||
         (package_is_folder(source) &&
          !(recipe_local_path(ctx->arena, job->order->recipe, source->source, &folder, err) &&
@@ -126,13 +126,13 @@ bool backend_prepare(struct context *ctx, struct backend_job *job, struct downlo
 static struct strv list_env(struct context *ctx, struct arena *arena, const struct map *preset,
                             const struct map *own)
 {
-    struct map all = {0};
+    struct map all = {};
     map_put(arena, &all, "MAX_JOBS", arena_printf(arena, "%u", pool_threads(ctx->pool)));
     map_each(variable, preset)
         map_put(arena, &all, variable->key, variable->value);
     map_each(variable, own)
         map_put(arena, &all, variable->key, variable->value);
-    struct strv env = {0};
+    struct strv env = {};
     map_each(variable, &all)
         strv_add(arena, &env, arena_printf(arena, "%s=%s", variable->key, (const char *)variable->value));
     return env;
@@ -143,13 +143,13 @@ static struct strv list_env(struct context *ctx, struct arena *arena, const stru
 static bool lend_files(const struct backend_job *job, struct arena *arena, const char *scratch,
                        struct mounts *mounts, struct error *err)
 {
-    struct download archive = download_of_package(job->source, NULL);
+    struct download archive = download_of_package(job->source, nullptr);
     const char *work = path_join(arena, scratch, "work"), *sources = path_join(arena, scratch, "sources");
     const char *result = path_join(arena, scratch, "result");
     if (!folder_make(sources, err) || !file_write(result, text_bytes(""), 0600, err) ||
         !file_write(path_join(arena, work, "cudabox_build.py"), embedded_file(SCRIPT), 0600, err) ||
         !file_write(path_join(arena, work, "request.json"), text_bytes(job->request), 0600, err) ||
-        (!job->folder.len && !fetch_all(job->order->fetcher, &archive, 1, NULL, err)))
+        (!job->folder.len && !fetch_all(job->order->fetcher, &archive, 1, nullptr, err)))
         return false;
     vec_push(arena, mounts, (struct mount){MOUNT_BIND, work, WORK});
     vec_push(arena, mounts, (struct mount){MOUNT_BIND, sources, SOURCES});
@@ -183,7 +183,7 @@ bool backend_run(struct context *ctx, const struct backend_job *job, const struc
     sandbox.root = path_join(arena, scratch, "root");
     if (!unpack_tree(ctx, with_source, &(struct unpack_options){.shared = true}, sandbox.root, err))
         return false;
-    if (!supervise(&sandbox, &(struct supervision){&(struct owners){arena}, &(struct secrets){0}}, err))
+    if (!supervise(&sandbox, &(struct supervision){&(struct owners){arena}, &(struct secrets){}}, err))
         return err->kind == ERROR_HOST &&
                error_hint(
                    err,

@@ -7,7 +7,7 @@ struct backend_job {
     const struct assemble_order *order; /* its lock has exactly what is installed meanwhile */
     const struct package *source;
     const struct map *built;     /* name → piece, for the source packages among those */
-    const struct strv *provided; /* to describe it, the build requirements that are met; NULL to build it */
+    const struct strv *provided; /* to describe it, the build requirements that are met; null to build it */
 
     /* Set by backend_prepare. */
     struct pieces folder; /* the source, if it is a local folder */
@@ -16,7 +16,7 @@ struct backend_job {
     struct sha256 key;
 };
 
-/* If the result is in the cache, fills in its `file`, `sha256` and `size`. Otherwise `file` is NULL. */
+/* If the result is in the cache, fills in its `file`, `sha256` and `size`. Otherwise `file` is null. */
 bool backend_prepare(struct context *ctx, struct backend_job *job, struct download *result,
                      struct error *err);
 /* `tree` and `env` are those of the order's lock. */

@@ -26,7 +26,7 @@ static bool wheel_brings_cuda(const struct tree *tree, const struct lock *lock)
 {
     static const char *const libraries[] = {"*/libcudart*.so*", "*/libcublas*.so*",    "*/libcudnn*.so*",
                                             "*/libnccl*.so*",   "*/libnvJitLink*.so*", "*/libnvrtc*.so*",
-                                            "*/libcufft*.so*",  "*/libcusparse*.so*",  NULL};
+                                            "*/libcufft*.so*",  "*/libcusparse*.so*",  nullptr};
     bool has_wheels = false;
     vec_each(package, &lock->packages)
         has_wheels |= package->kind >= PACKAGE_WHEEL;
@@ -40,7 +40,7 @@ static bool wheel_brings_cuda(const struct tree *tree, const struct lock *lock)
 
 static const char *cmake_architectures(struct arena *arena, const struct strv *capabilities)
 {
-    struct strv names = {0};
+    struct strv names = {};
     vec_each(capability, capabilities) {
         bool is_newest = names.len + 1 == capabilities->len; /* it alone also gets PTX */
         vec_push(arena, &names,
@@ -59,13 +59,13 @@ static bool torch_architectures(struct arena *arena, const struct tree *tree, co
     const char *site_packages = python_site_packages(arena, lock);
     const char *path = arena_printf(arena, IMAGE_CONDA "/%s/torch/utils/cpp_extension.py",
                                     site_packages ? site_packages : "");
-    struct bytes source = {0};
+    struct bytes source = {};
     if (!tree_read_file(tree, path, &source, err) && !error_catch(err, ERROR_NOT_FOUND))
         return false;
 
-    struct strv chosen = {0};
+    struct strv chosen = {};
     vec_each(capability, wanted) {
-        const char *best = source.data ? NULL : *capability;
+        const char *best = source.data ? nullptr : *capability;
         vec_each(candidate, &toolkit->capabilities)
             if (source.data && strverscmp(*candidate, *capability) <= 0 &&
                 strstr((const char *)source.data, arena_printf(arena, "'%s'", *candidate)))
@@ -73,7 +73,7 @@ static bool torch_architectures(struct arena *arena, const struct tree *tree, co
         if (best)
             strv_add_unique(arena, &chosen, best);
     }
-    *out = chosen.len ? arena_printf(arena, "%s+PTX", strv_join(arena, &chosen, ";")) : NULL;
+    *out = chosen.len ? arena_printf(arena, "%s+PTX", strv_join(arena, &chosen, ";")) : nullptr;
     return true;
 }
 

@@ -24,7 +24,7 @@ struct laying {
 
 static struct pieces pieces_of(const struct laying *self, const struct packages *packages)
 {
-    struct pieces pieces = {0};
+    struct pieces pieces = {};
     vec_each(package, packages) {
         size_t index = lock_find(self->lock, PACKAGE_DEB, package->name) - self->lock->packages.items;
         vec_push(self->stack->ctx->arena, &pieces, self->converted->items[index]);
@@ -38,7 +38,7 @@ static void add_sources(const struct target *target, struct draft *draft)
     const struct base_release *base = catalog_base(catalog_load(arena), target->base);
     const json_t *table = embedded_json(arena, "apt.json");
     const json_t *archive = json_object_get(json_object_get(table, "archives"), base->distribution), *suite;
-    struct strv components = json_strings(arena, archive, "components"), stanzas = {0}, sources = {0};
+    struct strv components = json_strings(arena, archive, "components"), stanzas = {}, sources = {};
     size_t i;
     json_array_foreach(json_object_get(archive, "suites"), i, suite) {
         const char *source = json_text(suite, target->arch);
@@ -98,7 +98,7 @@ bool full_lay(struct stack *stack, struct fetcher *fetcher, const struct lock *l
               const struct pieces *converted, struct error *err)
 {
     const struct laying self = {stack, fetcher, lock, converted};
-    struct packages essential = {0}, rest = {0};
+    struct packages essential = {}, rest = {};
     dpkg_split(stack->ctx->arena, &lock->packages, &essential, &rest);
     return lay_essential(&self, &essential, err) && (!rest.len || lay_rest(&self, &rest, err));
 }

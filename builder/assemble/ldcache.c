@@ -21,7 +21,7 @@ static bool is_listed(const char *name, const struct node *node, const struct el
 static void add_folder(struct arena *arena, const struct tree *tree, const char *folder,
                        struct ld_cache_entries *entries)
 {
-    static const char *const library_names[] = {"lib*.so*", "ld-*.so*", NULL};
+    static const char *const library_names[] = {"lib*.so*", "ld-*.so*", nullptr};
     struct nodes children = tree_children(arena, tree_find(tree, folder));
     vec_each(child, &children) {
         const char *name = path_name((*child)->path);
@@ -37,8 +37,8 @@ static void add_folder(struct arena *arena, const struct tree *tree, const char 
 
 struct bytes ldcache_build(struct arena *arena, const struct tree *tree, const struct strv *folders)
 {
-    struct ld_cache_entries entries = {0};
-    struct strv seen = {0};
+    struct ld_cache_entries entries = {};
+    struct strv seen = {};
     vec_each(folder, folders) {
         const struct node *node = tree_find(tree, *folder);
         if (!node || strv_contains(&seen, node->path))

@@ -11,7 +11,7 @@
 #define LINKS "usr/local/lib"
 
 /* NCCL opens these by name, so no file lists them as needed. */
-static const char *const opened_by_name[] = {"libibverbs.so.1", "libmlx5.so.1", "librdmacm.so.1", NULL};
+static const char *const opened_by_name[] = {"libibverbs.so.1", "libmlx5.so.1", "librdmacm.so.1", nullptr};
 
 static const char *multiarch(const struct target *target)
 {
@@ -56,7 +56,7 @@ static void link_dependencies(const struct tree *tree, const struct target *targ
 {
     struct arena *arena = draft->arena;
     const char *system = system_folder(tree, target);
-    struct strv names = {0};
+    struct strv names = {};
     strv_add_array(arena, &names, opened_by_name);
     struct nodes libraries = tree_children(arena, tree_find(tree, IMAGE_CUDA "/lib64"));
     vec_each(link, &libraries) {
@@ -68,7 +68,8 @@ static void link_dependencies(const struct tree *tree, const struct target *targ
 
     for (size_t i = 0; i < names.len; i++) {
         const char *name = names.items[i], *path = path_join(arena, LINKS, name);
-        const struct node *library = strchr(name, '/') ? NULL : find_library(tree, IMAGE_CONDA "/lib", name);
+        const struct node *library =
+            strchr(name, '/') ? nullptr : find_library(tree, IMAGE_CONDA "/lib", name);
         if (library && !find_library(tree, IMAGE_CUDA "/lib64", name) && !tree_find_link(tree, path) &&
             conda_has_better(tree, system, name)) {
             draft_symlink(draft, path, path_relative(arena, path, library->path));
@@ -89,7 +90,7 @@ bool loader_write_cache(const struct tree *tree, const struct target *target, st
                         struct error *err)
 {
     struct arena *arena = draft->arena;
-    struct strv folders = {0};
+    struct strv folders = {};
     if (!ldcache_folders(tree, &folders, err))
         return false;
     strv_add_unique(arena, &folders, path_join(arena, "/lib", multiarch(target)));

@@ -6,7 +6,7 @@ struct ordering {
     struct arena *arena;
     const struct packages *packages;
     const struct pieces *pieces;
-    struct map waiting; /* name → package; NULL once it is placed */
+    struct map waiting; /* name → package; null once it is placed */
     struct pieces ordered;
 };
 
@@ -14,7 +14,7 @@ static void place(struct ordering *ordering, const struct package *package)
 {
     if (!package)
         return;
-    map_put(ordering->arena, &ordering->waiting, package->name, NULL);
+    map_put(ordering->arena, &ordering->waiting, package->name, nullptr);
     struct strv depends = json_strings(ordering->arena, package->details, "depends");
     vec_each(spec, &depends)
         place(ordering, map_get_slice(&ordering->waiting, *spec, strcspn(*spec, " <>=!~[(:;")));
@@ -27,7 +27,7 @@ struct pieces order_pieces(struct arena *arena, const struct packages *packages,
 {
     struct ordering ordering = {arena, packages, pieces};
     for (enum package_kind kind = first; kind <= last; kind++) {
-        ordering.waiting = (struct map){0};
+        ordering.waiting = (struct map){};
         vec_each(package, packages)
             if (package->kind == kind)
                 map_put(arena, &ordering.waiting, package->name, package);

@@ -69,11 +69,11 @@ static const struct tree *tree_so_far(const struct running *self)
     return self->overflow ? self->overflow : self->stack->tree;
 }
 
-/* `only` is NULL for all that are not in the image yet. */
+/* `only` is null for all that are not in the image yet. */
 static bool lay_files(struct running *self, const struct strv *only, bool is_last, struct error *err)
 {
     struct context *ctx = self->stack->ctx;
-    struct pieces pieces = {0};
+    struct pieces pieces = {};
     if (self->has_all_files)
         return true;
     self->files.only = only;
@@ -81,7 +81,7 @@ static bool lay_files(struct running *self, const struct strv *only, bool is_las
         !spare_folders(tree_so_far(self), &pieces, err))
         return false;
     self->has_all_files = !only;
-    strv_add_array(ctx->arena, &self->files.except, only ? only->items : NULL);
+    strv_add_array(ctx->arena, &self->files.except, only ? only->items : nullptr);
     return lay(self, &pieces, "files", is_last, err);
 }
 
@@ -126,11 +126,11 @@ bool run_lay(struct stack *stack, const struct assemble_order *order, const stru
 
     unsigned ordinal = 0;
     vec_each(step, &order->recipe->run)
-        if (!lay_files(&self, step->limits_inputs ? &step->inputs : NULL, false, err) ||
+        if (!lay_files(&self, step->limits_inputs ? &step->inputs : nullptr, false, err) ||
             !lay_step(&self, step->sh, ++ordinal, err))
             return false;
     const struct piece *rest;
-    return lay_files(&self, NULL, true, err) &&
+    return lay_files(&self, nullptr, true, err) &&
            (!self.overflow || (squash(stack->ctx, stack->tree, self.overflow, stack->codec, &rest, err) &&
                                stack_add_layer(stack, rest, err)));
 }

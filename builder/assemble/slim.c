@@ -92,7 +92,7 @@ static bool add_copies(const struct tree *tree, struct draft *draft, struct erro
 static bool add_joined(const struct tree *tree, const char *folder, const char *ending, const char *after,
                        const char *path, struct draft *draft, struct error *err)
 {
-    scoped_buf struct buf joined = {0};
+    scoped_buf struct buf joined = {};
     struct nodes nodes = tree_descendants(draft->arena, tree_find(tree, folder));
     vec_each(node, &nodes) {
         struct bytes content;

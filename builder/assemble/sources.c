@@ -25,7 +25,7 @@ static bool is_tool_for(struct arena *arena, const struct package *tool, const s
 static struct lock workshop_lock(struct arena *arena, const struct lock *lock, const struct package *source,
                                  const struct map *built)
 {
-    struct packages installed = {0}, tools = {0};
+    struct packages installed = {}, tools = {};
     vec_each(tool, &lock->build_packages)
         if (is_tool_for(arena, tool, source))
             vec_push(arena, &tools, *tool);
@@ -47,7 +47,7 @@ static bool convert_others(struct context *ctx, const struct assemble_order *ord
     return convert_packages(ctx, order->fetcher, order->lock, &others, order->codec, out, err);
 }
 
-/* `provided` is NULL to build a wheel. */
+/* `provided` is null to build a wheel. */
 static bool run_backend(struct context *ctx, struct assemble_order order, const struct package *source,
                         const struct map *built, const struct strv *provided, struct download *result,
                         struct error *err)
@@ -86,7 +86,7 @@ static bool build_dependencies(struct building *self, const struct package *sour
         if (other)
             map_put(arena, out, other->name, map_get(&self->built, other->name));
         other = other ?: lock_find(lock, PACKAGE_WHEEL, names.items[i]);
-        struct strv more = json_strings(arena, other ? other->details : NULL, "depends");
+        struct strv more = json_strings(arena, other ? other->details : nullptr, "depends");
         vec_each(name, &more)
             strv_add_unique(arena, &names, *name);
     }
@@ -100,11 +100,11 @@ static bool build(struct building *self, const struct package *source, struct er
     if (strv_contains(&self->started, source->name))
         return true;
     strv_add(ctx->arena, &self->started, source->name);
-    struct map dependencies = {0};
+    struct map dependencies = {};
     struct download result;
     if (!build_dependencies(self, source, &dependencies, err))
         return false;
-    if (!run_backend(ctx, *order, source, &dependencies, NULL, &result, err))
+    if (!run_backend(ctx, *order, source, &dependencies, nullptr, &result, err))
         return error_context(err, "building %s %s from source", source->name, source->version);
 
     struct package wheel = {PACKAGE_WHEEL, result.file, source->name,   source->version, "", "",
@@ -139,7 +139,7 @@ static bool read_source(void *state, const struct lock *lock, const struct packa
     struct assemble_order order = *self->order;
     order.lock = lock;
     struct download result;
-    return run_backend(self->ctx, order, source, &(struct map){0}, provided, &result, err) &&
+    return run_backend(self->ctx, order, source, &(struct map){}, provided, &result, err) &&
            json_read_file(self->ctx->arena, result.file, (json_t **)report, err);
 }
 

@@ -15,7 +15,7 @@ enum {
 
 struct layer_plan {
     const struct stack *stack;
-    struct layer layer; /* `file` is NULL until it is written */
+    struct layer layer; /* `file` is null until it is written */
     struct pieces bodies;
     struct directories directories;
     struct map listed; /* the paths in `directories` */
@@ -116,12 +116,12 @@ static int largest_first(const void *a, const void *b)
 static size_t shared_layer_of(const struct piece *piece, size_t layers)
 {
     struct sha256 hash = sha256_of((struct bytes){(const uint8_t *)piece->name, strcspn(piece->name, " ")});
-    return strtoul(hash.hex + strlen(hash.hex) - 4, NULL, 16) % layers;
+    return strtoul(hash.hex + strlen(hash.hex) - 4, nullptr, 16) % layers;
 }
 
 static const char *list_names(struct arena *arena, const struct pieces *pieces)
 {
-    struct strv names = {0};
+    struct strv names = {};
     for (size_t i = 0; i < MIN(pieces->len, MOST_NAMES_IN_COMMENT); i++)
         vec_push(arena, &names, pieces->items[i]->name);
     if (pieces->len > names.len)
@@ -135,7 +135,7 @@ bool stack_seal_packages(struct stack *stack, size_t most_layers, struct error *
     struct pieces bodies;
     if (!layer_prune(stack->ctx, stack->tree, stack->sealed, stack->codec, &bodies, err))
         return false;
-    VEC(struct member) members = {0};
+    VEC(struct member) members = {};
     vec_each(body, &bodies)
         vec_push(arena, &members, (struct member){&stack->tree->placements.items[stack->sealed++], *body});
     vec_sort(&members, largest_first);
@@ -149,10 +149,10 @@ bool stack_seal_packages(struct stack *stack, size_t most_layers, struct error *
                        member->body);
     }
     for (size_t shared = 0; shared < shared_count; shared++) {
-        struct layer_plan *plan = NULL;
+        struct layer_plan *plan = nullptr;
         for (size_t i = own_count; i < members.len; i++)
             if (shared_layer_of(members.items[i].body, shared_count) == shared) {
-                plan = plan ? plan : new_plan(stack, (struct layer){0});
+                plan = plan ? plan : new_plan(stack, (struct layer){});
                 plan_placement(plan, members.items[i].placement, members.items[i].body);
             }
         if (plan)

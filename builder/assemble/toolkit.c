@@ -11,7 +11,7 @@
 /* Matched against pieces' names: the conda packages that put parts of the toolkit into the shared bin/, lib/
  * and include/. The others keep to targets/. */
 static const char *const toolkit_packages[] = {"cuda-*", "cudatoolkit*", "cudnn *", "libcudnn*",
-                                               "nccl *", "nsight-*",     NULL};
+                                               "nccl *", "nsight-*",     nullptr};
 
 struct farm {
     struct arena *arena;

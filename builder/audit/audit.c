@@ -37,7 +37,7 @@ static json_t *finding_to_json(const struct audit *audit, const struct finding *
 static json_t *findings_to_json(const struct audit *audit, const struct check *check)
 {
     json_t *findings = json_array();
-    struct map seen = {0};
+    struct map seen = {};
     for (int severity = SEVERITY_ERROR; severity >= SEVERITY_NOTE; severity--)
         vec_each(finding, &check->findings) {
             const char *id = arena_printf(audit->arena, "%s:%s", finding->kind, finding->subject);
@@ -56,7 +56,7 @@ static const json_t *first_with_severity(const json_t *findings, const char *sev
     json_array_foreach(findings, index, finding)
         if (text_equal(json_text(finding, "severity"), severity))
             return finding;
-    return NULL;
+    return nullptr;
 }
 
 static json_t *check_to_json(const struct audit *audit, const char *name, const struct check *check)
@@ -87,7 +87,7 @@ static bool run_checks(struct context *ctx, const struct image *image, const str
 
     *checks = json_keep(ctx->arena, json_array());
     for (size_t i = 0; i < ARRAY_LEN(all_checks); i++) {
-        struct check check = {0};
+        struct check check = {};
         all_checks[i].run(&audit, &check);
         json_array_append_new(*checks, check_to_json(&audit, all_checks[i].name, &check));
     }

@@ -8,7 +8,7 @@
 
 #include "image/image.h"
 
-/* `{0}` asks about the image's own target: that of its lock, or else what its environment requires. */
+/* `{}` asks about the image's own target: that of its lock, or else what its environment requires. */
 struct audit_options {
     const char *driver;
     struct strv gpus;   /* as typed: product names, "sm_90" or "9.0" */

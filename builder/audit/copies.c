@@ -9,7 +9,7 @@
 
 static const char *use_of(const struct audit *audit, const struct object *copy)
 {
-    struct strv uses = {0};
+    struct strv uses = {};
     const struct object *user = copy->needed_first;
     if (user && user->role == ROLE_FRAMEWORK) {
         const char *package = user->path + strlen(user->site_packages) + 1;
@@ -25,7 +25,7 @@ static uint64_t report_family(const struct audit *audit, struct check *check, co
                               const struct objects *copies)
 {
     struct arena *arena = audit->arena;
-    struct strv places = {0};
+    struct strv places = {};
     uint64_t total = 0, largest = 0;
     vec_each(copy, copies) {
         total += (*copy)->size;
@@ -35,7 +35,7 @@ static uint64_t report_family(const struct audit *audit, struct check *check, co
     check_report(audit, check, SEVERITY_NOTE, "copies", family, copies->items[0]->path,
                  arena_printf(arena, "%s is present %zu times, which costs %s: %s", family, copies->len,
                               text_size(arena, total - largest), strv_join(arena, &places, "; ")),
-                 NULL);
+                 nullptr);
     return total - largest;
 }
 
@@ -52,7 +52,7 @@ static bool is_hard_link_to_any(const struct audit *audit, const struct object *
 void check_copies(const struct audit *audit, struct check *check)
 {
     struct arena *arena = audit->arena;
-    struct map families = {0};
+    struct map families = {};
     vec_each(object, &audit->objects) {
         if ((*object)->role != ROLE_CUDA)
             continue;
@@ -64,7 +64,7 @@ void check_copies(const struct audit *audit, struct check *check)
     }
 
     uint64_t cost = 0;
-    struct strv names = {0};
+    struct strv names = {};
     map_each(family, &families)
         if (((const struct objects *)family->value)->len > 1) {
             cost += report_family(audit, check, family->key, family->value);
@@ -72,7 +72,7 @@ void check_copies(const struct audit *audit, struct check *check)
         }
     if (cost > COSTLY)
         check_report(
-            audit, check, SEVERITY_ADVICE, "copies", "cost", NULL,
+            audit, check, SEVERITY_ADVICE, "copies", "cost", nullptr,
             arena_printf(arena, "second copies of %s cost %s", strv_join(arena, &names, ", "),
                          text_size(arena, cost)),
             audit->toolkit && version_field(audit->toolkit->version, 0) < 12

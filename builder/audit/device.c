@@ -102,7 +102,7 @@ static unsigned ptx_for(const struct object *file, const struct gpu *gpu)
 
 static struct strv code_names(struct arena *arena, const struct object *file, bool of_ptx)
 {
-    struct strv names = {0};
+    struct strv names = {};
     vec_each(code, &file->facts.device_code)
         if ((code->ptx_version != 0) == of_ptx)
             strv_add_unique(
@@ -138,7 +138,7 @@ static const char *name_gpus(const struct run *run, const enum verdict *verdicts
 {
     struct arena *arena = run->audit->arena;
     const struct gpu *gpus = run->gpus.items;
-    struct strv names = {0};
+    struct strv names = {};
     for (size_t i = 0; i < run->gpus.len; i++) {
         if (verdicts[i] != wanted)
             continue;
@@ -195,7 +195,7 @@ static void report_unusable(struct run *run, const struct object *file, const st
 static const char *summarize(const struct run *run, const enum verdict *verdicts)
 {
     struct arena *arena = run->audit->arena;
-    struct strv parts = {0};
+    struct strv parts = {};
     for (int verdict = VERDICT_NATIVE; verdict >= VERDICT_UNUSABLE; verdict--) {
         const char *names = name_gpus(run, verdicts, verdict);
         if (*names)
@@ -230,7 +230,7 @@ static void report_for_named_gpus(struct run *run, const struct object *file, co
  * this driver knows. */
 static void report_for_any_gpu(struct run *run, const struct object *file, const enum verdict *verdicts)
 {
-    const struct gpu *held_back = NULL;
+    const struct gpu *held_back = nullptr;
     bool runs_anywhere = false;
     for (size_t i = 0; i < run->gpus.len; i++) {
         const struct gpu *gpu = &run->gpus.items[i];

@@ -24,7 +24,7 @@ static bool runs_on_driver(const struct audit *audit, const struct toolkit_relea
 {
     if (driver_meets(audit->driver, release->floor))
         return true;
-    const struct toolkit_release *compat = audit->compat ? audit->toolkit : NULL;
+    const struct toolkit_release *compat = audit->compat ? audit->toolkit : nullptr;
     return compat && compat->compat_floor && driver_meets(audit->driver, compat->compat_floor) &&
            version_field(release->version, 0) <= version_field(compat->version, 0);
 }
@@ -80,7 +80,7 @@ static void check_gpus(const struct audit *audit, struct check *check)
         const char *sm = capability_sm(audit->arena, *gpu);
         if (class && class->last_driver &&
             version_field(audit->driver, 0) > version_field(class->last_driver, 0))
-            check_report(audit, check, SEVERITY_ERROR, "driver-too-new", sm, NULL,
+            check_report(audit, check, SEVERITY_ERROR, "driver-too-new", sm, nullptr,
                          arena_printf(audit->arena, "driver %s no longer supports %s", audit->driver, sm),
                          arena_printf(audit->arena, "the last branch that does is %s", class->last_driver));
     }
@@ -129,7 +129,7 @@ static void check_configured_folders(const struct audit *audit, struct check *ch
         vec_each(file, &files) {
             const char *path = path_join(audit->arena, *folder, path_name((*file)->path));
             struct object *object =
-                text_starts_with(path_name(path), "libcuda.so") ? audit_object(audit, path) : NULL;
+                text_starts_with(path_name(path), "libcuda.so") ? audit_object(audit, path) : nullptr;
             if (object)
                 report_libcuda(audit, check, &(struct loaded){object, path});
         }
@@ -150,7 +150,7 @@ void check_driver(const struct audit *audit, struct check *check)
         check->skipped = "the image names no CUDA version; --driver gives one to check";
     }
 
-    check_libcuda_from(audit, check, NULL);
+    check_libcuda_from(audit, check, nullptr);
     check_configured_folders(audit, check);
     vec_each(object, &audit->objects)
         if ((*object)->needed_first && object_uses_cuda(*object))

@@ -86,7 +86,7 @@ static bool check_versions(struct trial *trial, const struct object *object)
     struct arena *arena = trial->run->audit->arena;
     vec_each(need, &object->facts.version_needs) {
         const struct loaded *library = map_get(&trial->process.names, need->library);
-        const struct strv *versions = library ? &library->object->facts.versions : NULL;
+        const struct strv *versions = library ? &library->object->facts.versions : nullptr;
         if (!versions || !versions->len || strv_contains(versions, need->version))
             continue;
         report(trial, object,
@@ -110,7 +110,7 @@ static bool some_host_defines(struct run *run, const struct elf_import *import)
         return true;
     uint32_t hash = elf_symbol_hash(import->name);
     vec_each(object, &run->audit->objects)
-        if (elf_defines(&(*object)->facts, hash, NULL)) {
+        if (elf_defines(&(*object)->facts, hash, nullptr)) {
             map_put(run->audit->arena, &run->hosted_symbols, import->name, *object);
             return true;
         }
@@ -119,7 +119,7 @@ static bool some_host_defines(struct run *run, const struct elf_import *import)
 
 static bool is_bound(struct trial *trial, const struct elf_import *import)
 {
-    static const char *const host_symbols[] = {"Py*", "_Py*", "ps_*" /* a debugger's */, NULL};
+    static const char *const host_symbols[] = {"Py*", "_Py*", "ps_*" /* a debugger's */, nullptr};
     if (process_defines(&trial->process, import))
         return true;
     return trial->has_unknown_host && !import->version &&
@@ -149,8 +149,8 @@ static const char *symbol_hint(const struct trial *trial, const struct object *o
 static void check_symbols(struct trial *trial, const struct object *object)
 {
     struct arena *arena = trial->run->audit->arena;
-    const struct elf_import *first = NULL;
-    struct strv names = {0};
+    const struct elf_import *first = nullptr;
+    struct strv names = {};
     vec_each(import, &object->facts.imports) {
         if (is_bound(trial, import))
             continue;
@@ -183,7 +183,7 @@ static void check_refusals(struct trial *trial, const struct loaded *loaded)
 {
     const struct object *object = loaded->object;
     struct finding finding = {.kind = "refused", .subject = object->name};
-    const char *interpreter = loaded->parent ? NULL : object->facts.interpreter;
+    const char *interpreter = loaded->parent ? nullptr : object->facts.interpreter;
     if (object->facts.flags & ELF_MISALIGNED) {
         finding.message = "has a segment that is not aligned, which the loader refuses";
         finding.hint = "the file was damaged, usually by strip after patchelf: use the original";
@@ -233,7 +233,7 @@ static void start(struct trial *trial, struct object *root)
 {
     struct run *run = trial->run;
     bool is_program = root->facts.flags & ELF_PROGRAM || (root->facts.interpreter && !root->facts.soname);
-    const struct loaded *found = is_program ? NULL : search_library(run->audit, NULL, root->name);
+    const struct loaded *found = is_program ? nullptr : search_library(run->audit, nullptr, root->name);
     bool is_on_path = found && found->object == root;
 
     /* A CUDA library that neither the search nor Python reaches is only a spare. */
@@ -280,7 +280,7 @@ static void try_role(struct run *run, enum role role, const struct map *needed, 
 {
     vec_each(each, &run->audit->objects) {
         struct object *object = *each;
-        if (object->role != role || (map_get(needed, object->name) != NULL) != is_needed)
+        if (object->role != role || (map_get(needed, object->name) != nullptr) != is_needed)
             continue;
         bool stands_alone = role <= ROLE_FRAMEWORK || (role == ROLE_CUDA && search_finds(run->audit, object));
         if (stands_alone || !object->is_reached)
@@ -291,7 +291,7 @@ static void try_role(struct run *run, enum role role, const struct map *needed, 
 void check_loading(const struct audit *audit, struct check *check)
 {
     struct run run = {audit, check};
-    struct map needed = {0};
+    struct map needed = {};
     vec_each(each, &audit->objects) {
         const struct object *object = *each;
         if (object->role == ROLE_INERT)
@@ -316,7 +316,7 @@ void check_loading(const struct audit *audit, struct check *check)
                     audit->arena,
                     "%s has tables that could not be read, so symbols were not checked where it loads",
                     (*object)->path));
-        essential += (*object)->needed_first != NULL;
+        essential += (*object)->needed_first != nullptr;
         reached += (*object)->is_reached;
     }
     if (!reached)

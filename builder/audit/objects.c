@@ -11,12 +11,12 @@
 /* clang-format off */
 static const char *const driver_names[] = {
     "libcuda.so*", "libnvidia-*.so*", "lib*_nvidia.so*", "libnvcuvid.so*", "libnvoptix.so*",
-    "libcudadebugger.so*", NULL};
+    "libcudadebugger.so*", nullptr};
 
 static const char *const cuda_names[] = {
     "libcudart.so*", "libcublas.so*", "libcublasLt.so*", "libcudnn*.so*", "libcufft.so*", "libcurand.so*",
     "libcusolver.so*", "libcusparse.so*", "libnpp*.so*", "libnvjpeg.so*", "libnvrtc.so*", "libnvJitLink.so*",
-    "libnccl.so*", NULL};
+    "libnccl.so*", nullptr};
 
 static const char *const framework_paths[] = {
     "*-packages/torch/_C.*.so",
@@ -27,17 +27,17 @@ static const char *const framework_paths[] = {
     "*-packages/jax_plugins/xla_cuda*/xla_cuda_plugin.so",
     "*-packages/tensorflow/python/_pywrap_tensorflow_internal.so",
     "*-packages/numpy/*core/_multiarray_umath.*.so",
-    NULL};
+    nullptr};
 
 static const char *const optional_paths[] = {
     "*/nsight*", "*/compute-sanitizer/*", "*/extras/*", "*/samples/*", "*/gds/*", "*/ucx/*", "*/ucc/*",
     "*/openmpi/*", "*/tests/*", "*/libcupti.so*", "*/libcheckpoint.so*", "*/libcufile*.so*", "*/libnvperf*",
-    "*/libcusparseLt.so*", "*/libcudss*.so*", "*/libcutensor*.so*", "*nvshmem*", "*/libnccl[-_]*", NULL};
+    "*/libcusparseLt.so*", "*/libcudss*.so*", "*/libcutensor*.so*", "*nvshmem*", "*/libnccl[-_]*", nullptr};
 
 static const char *const inert_paths[] = {
     "*/stubs/*", "*/sysroot/*", "*/cuda*/compat/*", "*/cuda-compat/*", "*conda*/pkgs/*", "*mamba*/pkgs/*",
     "*forge*/pkgs/*", "*/.cache/*", "/usr/lib/debug/*", "*.debug",
-    "/usr/sbin/update-passwd" /* only for dpkg's scripts */, NULL};
+    "/usr/sbin/update-passwd" /* only for dpkg's scripts */, nullptr};
 /* clang-format on */
 
 bool is_driver_library(const char *name)
@@ -53,7 +53,7 @@ static bool is_cuda_library(const char *name)
 struct object *audit_object(const struct audit *audit, const char *path)
 {
     const struct node *node = tree_find(audit->tree, path);
-    return node ? map_get(&audit->by_path, node->path) : NULL;
+    return node ? map_get(&audit->by_path, node->path) : nullptr;
 }
 
 static struct strv program_folders(const struct audit *audit)
@@ -71,7 +71,7 @@ const struct node *audit_program(const struct audit *audit, const char *name)
         if (node && !node_is(node, TAR_DIRECTORY))
             return node;
     }
-    return NULL;
+    return nullptr;
 }
 
 struct object *audit_python(const struct audit *audit, const char *site_packages)
@@ -86,7 +86,7 @@ struct object *audit_python(const struct audit *audit, const char *site_packages
 static const char *site_packages_of(struct arena *arena, const char *path)
 {
     const char *folder = strstr(path, "/site-packages/") ?: strstr(path, "/dist-packages/");
-    return folder ? arena_copy(arena, path, (size_t)(folder - path) + strlen("/site-packages")) : NULL;
+    return folder ? arena_copy(arena, path, (size_t)(folder - path) + strlen("/site-packages")) : nullptr;
 }
 
 bool object_uses_cuda(const struct object *object)
@@ -99,8 +99,8 @@ bool object_uses_cuda(const struct object *object)
 
 bool object_is_main_module(const struct object *object)
 {
-    static const char *const patterns[] = {"_C.so", "_C.*.so", "cv2.*so", NULL};
-    const char *path = object->site_packages ? object->path + strlen(object->site_packages) + 1 : NULL;
+    static const char *const patterns[] = {"_C.so", "_C.*.so", "cv2.*so", nullptr};
+    const char *path = object->site_packages ? object->path + strlen(object->site_packages) + 1 : nullptr;
     if (!path || !strchr(path, '/'))
         return path && !text_starts_with(path, "lib");
     return text_matches_any(strchr(path, '/') + 1, patterns);
@@ -143,8 +143,8 @@ static enum role role_of(const struct audit *audit, const struct object *object)
 
 static void mark_program(struct audit *audit, const char *name)
 {
-    const struct node *node = name ? audit_program(audit, name) : NULL;
-    struct object *object = node ? map_get(&audit->by_path, node->path) : NULL;
+    const struct node *node = name ? audit_program(audit, name) : nullptr;
+    struct object *object = node ? map_get(&audit->by_path, node->path) : nullptr;
     if (object && object->role != ROLE_INERT)
         object->role = ROLE_PROGRAM;
 }
@@ -175,7 +175,7 @@ void audit_find_objects(struct audit *audit)
     const struct strv *command =
         audit->image->entrypoint.len ? &audit->image->entrypoint : &audit->image->cmd;
     const char *const programs[] = {
-        "/bin/sh", "bash", "python", "python3", "nvcc", "ptxas", command->len ? command->items[0] : NULL};
+        "/bin/sh", "bash", "python", "python3", "nvcc", "ptxas", command->len ? command->items[0] : nullptr};
     for (size_t i = 0; i < ARRAY_LEN(programs); i++)
         mark_program(audit, programs[i]);
 }

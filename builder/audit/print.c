@@ -24,7 +24,7 @@ struct findings {
 
 static struct findings findings_with(struct arena *arena, const json_t *checks, const char *severity)
 {
-    struct findings found = {0};
+    struct findings found = {};
     for (size_t i = 0; i < json_array_size(checks); i++) {
         const json_t *findings = json_object_get(json_array_get(checks, i), "findings");
         for (size_t j = 0; j < json_array_size(findings); j++)
@@ -40,7 +40,7 @@ bool audit_verdict(const json_t *checks, struct error *err)
     struct findings errors = findings_with(arena, checks, "error");
     if (!errors.len)
         return true;
-    struct strv lines = {0};
+    struct strv lines = {};
     for (size_t i = 0; i < MIN(errors.len, MOST_ERRORS); i++)
         strv_add(arena, &lines, json_text(errors.items[i], "message"));
     if (errors.len > MOST_ERRORS)
@@ -53,7 +53,7 @@ bool audit_verdict(const json_t *checks, struct error *err)
 struct strv audit_advice(struct arena *arena, const json_t *checks)
 {
     struct findings advice = findings_with(arena, checks, "advice");
-    struct strv lines = {0};
+    struct strv lines = {};
     for (size_t i = 0; i < MIN(advice.len, MOST_NOTES); i++)
         strv_add(arena, &lines,
                  arena_printf(arena, "%s; %s", json_text(advice.items[i], "message"),
@@ -98,7 +98,7 @@ static void print_wrapped(const struct strv *words)
 static void print_verdicts(const json_t *libraries)
 {
     scoped_arena struct arena *arena = arena_new();
-    struct map groups = {0};
+    struct map groups = {};
     size_t index;
     json_t *library;
     json_array_foreach(libraries, index, library) {

@@ -50,7 +50,7 @@ static void require(struct process_image *process, const struct loaded *asker, c
         return;
     }
     struct loaded *found = search_library(process->audit, asker, name);
-    struct object *preloaded = !found && process->preloaded ? map_get(process->preloaded, name) : NULL;
+    struct object *preloaded = !found && process->preloaded ? map_get(process->preloaded, name) : nullptr;
     if (preloaded)
         found = new_loaded(process, preloaded, preloaded->path, asker);
     if (!found) {
@@ -66,7 +66,7 @@ static const char *nvrtc_builtins(struct arena *arena, const struct object *obje
 {
     const char *version = text_after(path_name(object->path), "libnvrtc.so.");
     if (!version || version_fields(version) < 3)
-        return NULL;
+        return nullptr;
     return arena_printf(arena, "libnvrtc-builtins.so.%s", version_truncate(arena, version, 2));
 }
 
@@ -84,7 +84,7 @@ static void require_late(struct process_image *process, const struct loaded *ope
 void process_load(struct process_image *process, struct object *object, const char *path)
 {
     size_t next = process->loaded.len, next_late = next;
-    struct loaded *root = new_loaded(process, object, path, next ? process->loaded.items[0] : NULL);
+    struct loaded *root = new_loaded(process, object, path, next ? process->loaded.items[0] : nullptr);
     root->is_opened = next != 0;
     add(process, root);
 
@@ -92,7 +92,7 @@ void process_load(struct process_image *process, struct object *object, const ch
     const char *usual = text_equal(process->audit->image->arch, "arm64") ? "/lib/ld-linux-aarch64.so.1"
                                                                          : "/lib64/ld-linux-x86-64.so.2";
     struct object *interpreter = next || !object->facts.needed.len
-                                     ? NULL
+                                     ? nullptr
                                      : audit_object(process->audit, object->facts.interpreter ?: usual);
     if (interpreter)
         add(process, new_loaded(process, interpreter, interpreter->path, root));
@@ -111,7 +111,7 @@ void process_load(struct process_image *process, struct object *object, const ch
 
 bool process_defines(const struct process_image *process, const struct elf_import *import)
 {
-    static const char *const driver_symbols[] = {"cu[A-Z]*", "cuvid*", "nvml*", "Nv*", NULL};
+    static const char *const driver_symbols[] = {"cu[A-Z]*", "cuvid*", "nvml*", "Nv*", nullptr};
     uint32_t hash = elf_symbol_hash(import->name);
     vec_each(loaded, &process->loaded) {
         const struct elf_facts *facts = &(*loaded)->object->facts;

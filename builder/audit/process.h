@@ -12,7 +12,7 @@ struct missing_library {
 struct process_image {
     const struct audit *audit;
     /* Name → object, for libraries that code we cannot see may have loaded first, as Python packages do for
-     * each other. They count only where the search fails. May be NULL. */
+     * each other. They count only where the search fails. May be null. */
     const struct map *preloaded;
 
     VEC(struct loaded *) loaded; /* in the order of symbol lookup */

@@ -7,7 +7,7 @@
 
 static bool finds(const struct audit *audit, struct object *asker, const char *name)
 {
-    return search_library(audit, &(struct loaded){asker, asker->path}, name) != NULL;
+    return search_library(audit, &(struct loaded){asker, asker->path}, name) != nullptr;
 }
 
 static bool has_library(const struct audit *audit, const char *prefix)
@@ -36,7 +36,7 @@ static void check_cudnn(const struct audit *audit, struct check *check, const st
 
 static bool has_variable(const struct audit *audit, const char *name)
 {
-    return map_get(&audit->image->env, name) != NULL;
+    return map_get(&audit->image->env, name) != nullptr;
 }
 
 static bool has_python_headers(const struct audit *audit, const char *site_packages)
@@ -76,7 +76,7 @@ static void check_triton(const struct audit *audit, struct check *check, const s
 
 void check_run_time(const struct audit *audit, struct check *check)
 {
-    struct strv users = {0};
+    struct strv users = {};
     vec_each(each, &audit->objects) {
         struct object *object = *each;
         if (object->needed_first && text_starts_with(object->name, "libnccl.so")) {

@@ -12,10 +12,10 @@ enum {
     OLDEST_BRANCH = 300 /* a lower number is a CUDA version, given by mistake */
 };
 
-/* `out->data` is NULL if there is no such file. */
+/* `out->data` is null if there is no such file. */
 static bool read_optional(const struct audit *audit, const char *path, struct bytes *out, struct error *err)
 {
-    *out = (struct bytes){0};
+    *out = (struct bytes){};
     const struct node *node = tree_find(audit->tree, path);
     return !node || node_is(node, TAR_DIRECTORY) || tree_read_file(audit->tree, path, out, err);
 }
@@ -23,7 +23,7 @@ static bool read_optional(const struct audit *audit, const char *path, struct by
 static bool read_document(const struct audit *audit, const char *path, json_t **out, struct error *err)
 {
     struct bytes text;
-    *out = NULL;
+    *out = nullptr;
     return read_optional(audit, path, &text, err) &&
            (!text.data || json_parse(audit->arena, text, path, out, err));
 }
@@ -54,13 +54,13 @@ static const char *required(const struct audit *audit, const char *key)
         if (version && version_is_valid(version))
             return version;
     }
-    return NULL;
+    return nullptr;
 }
 
 static const struct toolkit_release *toolkit_named(const struct audit *audit, const char *version)
 {
     if (!version || !version_is_valid(version) || version_fields(version) < 2)
-        return NULL;
+        return nullptr;
     return catalog_toolkit(audit->catalog, version);
 }
 
@@ -69,7 +69,7 @@ static void guess_target(struct audit *audit)
     const struct toolkit_release *needed = toolkit_named(audit, required(audit, "cuda>="));
     audit->toolkit = toolkit_named(audit, map_get(&audit->image->env, "CUDA_VERSION"));
     needed = needed ?: audit->toolkit;
-    audit->driver = required(audit, "driver>=") ?: (needed ? needed->driver : NULL);
+    audit->driver = required(audit, "driver>=") ?: (needed ? needed->driver : nullptr);
 }
 
 static bool read_target(struct audit *audit, struct error *err)

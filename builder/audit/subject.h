@@ -24,7 +24,7 @@ struct object {
     uint64_t size;
     struct elf_facts facts;
     enum role role;
-    const char *site_packages; /* the folder of that name that it is in, or NULL */
+    const char *site_packages; /* the folder of that name that it is in, or null */
 
     /* Set by the loading check. */
     bool is_reached;                   /* some process loads it */
@@ -42,8 +42,8 @@ struct audit {
     const struct image *image;
     const struct tree *tree;
 
-    const char *driver;                    /* the oldest to run on; NULL if nothing tells */
-    const struct toolkit_release *toolkit; /* NULL if nothing tells */
+    const char *driver;                    /* the oldest to run on; null if nothing tells */
+    const struct toolkit_release *toolkit; /* Null if nothing tells */
     bool compat;
     struct strv gpus; /* capabilities; empty for no constraint */
     struct strv accept;
@@ -84,11 +84,11 @@ json_t *audit_json_text(const struct audit *audit, const char *text);
 
 /* Fills in `objects` and `by_path`. */
 void audit_find_objects(struct audit *audit);
-/* Follows links. NULL if there is no ELF file there. */
+/* Follows links. Null if there is no ELF file there. */
 struct object *audit_object(const struct audit *audit, const char *path);
-/* As a shell in the image would find it; NULL if it would not. */
+/* As a shell in the image would find it; null if it would not. */
 const struct node *audit_program(const struct audit *audit, const char *name);
-/* The Python that imports from that folder, or NULL. */
+/* The Python that imports from that folder, or null. */
 struct object *audit_python(const struct audit *audit, const char *site_packages);
 /* Whether the host's driver supplies a library of that name. */
 bool is_driver_library(const char *name);

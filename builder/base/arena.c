@@ -3,7 +3,6 @@
 #include "base/memory.h"
 
 #include <pthread.h>
-#include <stdalign.h>
 #include <string.h>
 
 /* Under AddressSanitizer every allocation is a block of its own, so that overruns are seen. */
@@ -35,7 +34,7 @@ struct arena {
 struct arena *arena_new(void)
 {
     struct arena *arena = memory_alloc(sizeof *arena);
-    pthread_mutex_init(&arena->mutex, NULL);
+    pthread_mutex_init(&arena->mutex, nullptr);
     return arena;
 }
 
@@ -50,7 +49,7 @@ void arena_release(struct arena **arena)
         free(block);
     }
     free(*arena);
-    *arena = NULL;
+    *arena = nullptr;
 }
 
 static char *add_block(struct arena *arena, size_t size)
@@ -91,7 +90,7 @@ char *arena_copy(struct arena *arena, const void *data, size_t len)
 
 char *arena_strdup(struct arena *arena, const char *text)
 {
-    return text ? arena_copy(arena, text, strlen(text)) : NULL;
+    return text ? arena_copy(arena, text, strlen(text)) : nullptr;
 }
 
 char *arena_printf(struct arena *arena, const char *format, ...)

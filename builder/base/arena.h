@@ -15,7 +15,7 @@ void arena_release(struct arena **arena);
 void *arena_alloc(struct arena *arena, size_t size) __attribute__((returns_nonnull));
 /* Copies `len` bytes and adds a NUL, so the result also serves as a string. */
 char *arena_copy(struct arena *arena, const void *data, size_t len) __attribute__((returns_nonnull));
-/* NULL stays NULL. */
+/* Null stays null. */
 char *arena_strdup(struct arena *arena, const char *text);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 

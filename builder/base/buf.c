@@ -7,7 +7,7 @@
 void buf_release(struct buf *buf)
 {
     free(buf->data);
-    *buf = (struct buf){0};
+    *buf = (struct buf){};
 }
 
 char *buf_reserve(struct buf *buf, size_t len)

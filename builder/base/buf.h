@@ -1,4 +1,4 @@
-/* A growing byte buffer on the heap. `{0}` is empty. Once anything is added, a NUL follows the data. */
+/* A growing byte buffer on the heap. `{}` is empty. Once anything is added, a NUL follows the data. */
 #pragma once
 
 #include "base/arena.h"

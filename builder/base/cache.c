@@ -28,7 +28,7 @@ static const char *default_root(struct arena *arena)
         return chosen;
     if (xdg && *xdg == '/')
         return path_join(arena, xdg, "cudabox");
-    return home && *home ? path_join(arena, home, ".cache/cudabox") : NULL;
+    return home && *home ? path_join(arena, home, ".cache/cudabox") : nullptr;
 }
 
 static void release_hold(void *cache)
@@ -94,7 +94,7 @@ bool cache_hold_alone(struct cache *cache, struct error *err)
 
 bool cache_try_alone(struct cache *cache)
 {
-    scoped_error struct error busy = {0};
+    scoped_error struct error busy = {};
     return take_hold(cache, LOCK_EX | LOCK_NB, &busy);
 }
 
@@ -125,7 +125,7 @@ bool cache_touch(const char *path)
 
 bool cache_get(const struct cache *cache, const char *section, const struct sha256 *key, struct bytes *out)
 {
-    scoped_error struct error missing = {0};
+    scoped_error struct error missing = {};
     const char *path = cache_path(cache, section, key->hex);
     uint64_t checksum;
     if (!cache_touch(path) || !file_read(cache->arena, path, SIZE_MAX, out, &missing) ||
@@ -140,7 +140,7 @@ bool cache_put(const struct cache *cache, const char *section, const struct sha2
                struct error *err)
 {
     uint64_t checksum = XXH64(record.data, record.len, 0);
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     return new_file_open(&file, cache_path(cache, section, key->hex), 0444, err) &&
            writer_write(file.writer, record.data, record.len, err) &&
            writer_write(file.writer, &checksum, sizeof checksum, err) && new_file_commit(&file, err);
@@ -158,29 +158,29 @@ bool cache_vouch(const struct cache *cache, const char *path, const struct sha25
     if (!stamp)
         return true;
     struct sha256 key = stamp_key(cache, stamp, digest);
-    return cache_put(cache, "stamps", &key, (struct bytes){0}, err);
+    return cache_put(cache, "stamps", &key, (struct bytes){}, err);
 }
 
 bool cache_verify(const struct cache *cache, const char *path, const struct sha256 *digest)
 {
-    const char *stamp = cache_touch(path) ? file_stamp(cache->arena, path) : NULL;
+    const char *stamp = cache_touch(path) ? file_stamp(cache->arena, path) : nullptr;
     if (!stamp)
         return false;
     struct sha256 key = stamp_key(cache, stamp, digest);
     if (cache_touch(cache_path(cache, "stamps", key.hex)))
         return true;
 
-    scoped_error struct error ignored = {0};
+    scoped_error struct error ignored = {};
     struct sha256 actual;
     if (!sha256_of_file(path, &actual, &ignored) || !sha256_equal(&actual, digest))
         return false;
-    cache_put(cache, "stamps", &key, (struct bytes){0}, &ignored);
+    cache_put(cache, "stamps", &key, (struct bytes){}, &ignored);
     return true;
 }
 
 static void remove_scratch(void *folder)
 {
-    scoped_error struct error left_for_prune = {0};
+    scoped_error struct error left_for_prune = {};
     folder_remove(folder, &left_for_prune);
 }
 

@@ -47,7 +47,7 @@ static bool is_entry_name(const char *name)
 static bool list_folder(struct arena *arena, const char *folder, struct strv *paths, struct error *err)
 {
     struct stat status;
-    *paths = (struct strv){0};
+    *paths = (struct strv){};
     if (stat(folder, &status) != 0 || !S_ISDIR(status.st_mode))
         return true;
     if (!folder_list(arena, folder, paths, err))
@@ -90,7 +90,7 @@ static bool is_first_name(struct survey *survey, const struct stat *status)
 static void weigh(struct survey *survey, struct entry *entry)
 {
     FTS *walk =
-        memory_check(fts_open((char *[]){(char *)entry->path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
+        memory_check(fts_open((char *[]){(char *)entry->path, nullptr}, FTS_PHYSICAL | FTS_NOCHDIR, nullptr));
     for (const FTSENT *file; (file = fts_read(walk));)
         if (file->fts_info != FTS_DP && file->fts_info != FTS_NS && is_first_name(survey, file->fts_statp))
             entry->size += (uint64_t)file->fts_statp->st_blocks * S_BLKSIZE;
@@ -131,7 +131,7 @@ static void count(struct cache_usage *usage, const struct entry *entry)
 bool cache_measure(struct context *ctx, struct cache_usage *out, struct error *err)
 {
     struct survey survey = {ctx->arena};
-    *out = (struct cache_usage){0};
+    *out = (struct cache_usage){};
     if (!take_survey(ctx->cache, &survey, err))
         return false;
     vec_each(entry, &survey.entries)
@@ -164,7 +164,7 @@ static bool remove_excess(struct context *ctx, const struct prune_order *order, 
     if (!take_survey(ctx->cache, &survey, err))
         return false;
     uint64_t seen = 0;
-    *removed = (struct cache_usage){0};
+    *removed = (struct cache_usage){};
     vec_each(entry, &survey.entries) {
         bool is_litter = strstr(path_name(entry->path), TEMPORARY_MARK);
         seen += is_litter ? 0 : entry->size;
@@ -190,15 +190,15 @@ bool cache_prune(struct context *ctx, const struct prune_order *order, struct ca
 bool cache_trim(struct context *ctx, struct error *err)
 {
     const char *mark = path_join(ctx->arena, cache_root(ctx->cache), TRIM_MARK);
-    time_t lately = time(NULL) - TRIM_INTERVAL;
-    struct prune_order order = {0};
+    time_t lately = time(nullptr) - TRIM_INTERVAL;
+    struct prune_order order = {};
     struct cache_usage removed;
     struct stat status;
     if (!cache_limit(&order.most, err))
         return false;
     if ((stat(mark, &status) == 0 && status.st_mtime > lately) || !cache_try_alone(ctx->cache))
         return true;
-    if (!file_write(mark, (struct bytes){0}, 0666, err) || !remove_excess(ctx, &order, lately, &removed, err))
+    if (!file_write(mark, (struct bytes){}, 0666, err) || !remove_excess(ctx, &order, lately, &removed, err))
         return false;
     if (removed.downloads + removed.derived)
         ui_step(ctx->ui, "Pruned", "%s from the cache, to keep it under %s (CUDABOX_CACHE_LIMIT)",

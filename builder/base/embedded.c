@@ -4,14 +4,6 @@
 
 #include <string.h>
 
-struct embedded {
-    const char *name;
-    struct bytes content;
-};
-
-/* Written by scripts/embed. A NULL name ends it. */
-extern const struct embedded embedded_files[];
-
 struct bytes embedded_file(const char *name)
 {
     const struct embedded *file = embedded_files;
@@ -23,5 +15,5 @@ struct bytes embedded_file(const char *name)
 json_t *embedded_json(struct arena *arena, const char *name)
 {
     struct bytes text = embedded_file(name);
-    return json_keep(arena, memory_check(json_loadb((const char *)text.data, text.len, 0, NULL)));
+    return json_keep(arena, memory_check(json_loadb((const char *)text.data, text.len, 0, nullptr)));
 }

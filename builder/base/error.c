@@ -57,7 +57,7 @@ void error_clear(struct error *err)
     free(err->cause);
     free(err->hint);
     buf_release(&err->context);
-    *err = (struct error){0};
+    *err = (struct error){};
 }
 
 bool error_catch(struct error *err, enum error_kind kind)
@@ -72,7 +72,7 @@ bool error_move(struct error *err, struct error *from)
 {
     error_clear(err);
     *err = *from;
-    *from = (struct error){0};
+    *from = (struct error){};
     return false;
 }
 

@@ -21,7 +21,7 @@ enum error_kind {
 struct error {
     enum error_kind kind;
     char *cause;        /* set where the failure happened; may span lines */
-    char *hint;         /* the user's next step, or NULL */
+    char *hint;         /* the user's next step, or null */
     struct buf context; /* what each caller was doing, a line each, innermost first */
 };
 

@@ -41,7 +41,7 @@ bool file_read(struct arena *arena, const char *path, size_t limit, struct bytes
     if (!file_open(path, &fd, err))
         return false;
     scoped_reader struct reader *reader = reader_from_pipe(fd);
-    scoped_buf struct buf content = {0};
+    scoped_buf struct buf content = {};
     if (!reader_read_all(reader, limit, &content, err))
         return error_context(err, "reading `%s`", path);
     *out = buf_to_bytes(&content, arena);
@@ -59,7 +59,7 @@ bool file_copy_to(const char *path, struct writer *out, struct error *err)
 
 bool file_write(const char *path, struct bytes content, mode_t mode, struct error *err)
 {
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     return new_file_open(&file, path, mode, err) &&
            writer_write(file.writer, content.data, content.len, err) && new_file_commit(&file, err);
 }
@@ -74,20 +74,20 @@ bool file_link(const char *from, const char *to, struct error *err)
         return false;
     if (fstat(fd, &status) != 0)
         return error_errno(err, errno, "cannot read `%s`", from);
-    scoped_new_file struct new_file copy = {0};
+    scoped_new_file struct new_file copy = {};
     return new_file_open(&copy, to, status.st_mode & 0777, err) &&
            new_file_append(&copy, fd, 0, (uint64_t)status.st_size, err) && new_file_commit(&copy, err);
 }
 
 const char *file_absolute(struct arena *arena, const char *path)
 {
-    scoped_free char *here = getcwd(NULL, 0);
+    scoped_free char *here = getcwd(nullptr, 0);
     return path_join(arena, here ? here : "", path);
 }
 
 const char *file_real_path(struct arena *arena, const char *path)
 {
-    scoped_free char *real = realpath(path, NULL);
+    scoped_free char *real = realpath(path, nullptr);
     return arena_strdup(arena, real);
 }
 
@@ -96,14 +96,14 @@ const char *file_in_config(struct arena *arena, const char *name)
     const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
     if (xdg && *xdg == '/')
         return path_join(arena, xdg, name);
-    return home && *home ? path_join(arena, path_join(arena, home, ".config"), name) : NULL;
+    return home && *home ? path_join(arena, path_join(arena, home, ".config"), name) : nullptr;
 }
 
 const char *file_stamp(struct arena *arena, const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0)
-        return NULL;
+        return nullptr;
     return arena_printf(arena, "%jd@%jd.%09ld", (intmax_t)status.st_size, (intmax_t)status.st_mtim.tv_sec,
                         status.st_mtim.tv_nsec);
 }
@@ -121,14 +121,14 @@ void file_outwait_tick(const struct stat *status)
     clock_gettime(CLOCK_REALTIME, &now);
     int64_t age = (now.tv_sec - status->st_ctim.tv_sec) * second + now.tv_nsec - status->st_ctim.tv_nsec;
     if (age > 0 && age < tick)
-        nanosleep(&(struct timespec){.tv_nsec = tick - age}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = tick - age}, nullptr);
 }
 
 const char *file_read_link(struct arena *arena, const char *path)
 {
     char text[PATH_MAX];
     ssize_t len = readlink(path, text, sizeof text);
-    return len < 0 ? NULL : arena_copy(arena, text, (size_t)len);
+    return len < 0 ? nullptr : arena_copy(arena, text, (size_t)len);
 }
 
 bool file_lock(const char *path, int operation, int *fd, struct error *err)
@@ -183,7 +183,7 @@ bool folder_list(struct arena *arena, const char *path, struct strv *names, stru
     DIR *folder = opendir(path);
     if (!folder)
         return error_errno(err, errno, "cannot open the folder `%s`", path);
-    *names = (struct strv){0};
+    *names = (struct strv){};
     for (const struct dirent *entry; (errno = 0, entry = readdir(folder));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             vec_push(arena, names, arena_strdup(arena, entry->d_name));
@@ -195,7 +195,8 @@ bool folder_list(struct arena *arena, const char *path, struct strv *names, stru
 
 bool folder_remove(const char *path, struct error *err)
 {
-    FTS *walk = memory_check(fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL));
+    FTS *walk =
+        memory_check(fts_open((char *[]){(char *)path, nullptr}, FTS_PHYSICAL | FTS_NOCHDIR, nullptr));
     bool removed = true;
     for (const FTSENT *entry; removed && (entry = fts_read(walk));)
         if (entry->fts_info == FTS_D)
@@ -228,7 +229,7 @@ bool new_file_append(struct new_file *file, int fd, uint64_t offset, uint64_t le
     for (off_t from = (off_t)offset; length;) {
         if (!interrupt_check(err))
             return false;
-        ssize_t copied = copy_file_range(fd, &from, file->fd, NULL, MIN(length, 64 * MIB), 0);
+        ssize_t copied = copy_file_range(fd, &from, file->fd, nullptr, MIN(length, 64 * MIB), 0);
         if (copied <= 0) { /* across file systems, or a real fault, which the plain copy then names */
             scoped_reader struct reader *rest = reader_from_file(fd, (uint64_t)from, length);
             return reader_copy(rest, length, file->writer, err);
@@ -245,7 +246,7 @@ bool new_file_commit_as(struct new_file *file, const char *path, struct error *e
     if (closed != 0 || rename(file->temporary, path) != 0)
         return error_errno(err, errno, "cannot write `%s`", path);
     free(file->temporary);
-    file->temporary = NULL;
+    file->temporary = nullptr;
     return true;
 }
 
@@ -263,5 +264,5 @@ void new_file_release(struct new_file *file)
     writer_release(&file->writer);
     free(file->temporary);
     free(file->path);
-    *file = (struct new_file){0};
+    *file = (struct new_file){};
 }

@@ -23,18 +23,18 @@ bool file_write(const char *path, struct bytes content, mode_t mode, struct erro
 bool file_link(const char *from, const char *to, struct error *err);
 /* Against the current folder, without resolving links. */
 const char *file_absolute(struct arena *arena, const char *path);
-/* With every link resolved, or NULL with errno set. */
+/* With every link resolved, or null with errno set. */
 const char *file_real_path(struct arena *arena, const char *path);
-/* `name` in the user's XDG configuration folder, or NULL if there is none. */
+/* `name` in the user's XDG configuration folder, or null if there is none. */
 const char *file_in_config(struct arena *arena, const char *name);
 
-/* Size and modification time: a file with the same stamp is taken to be unchanged. NULL if it is missing. */
+/* Size and modification time: a file with the same stamp is taken to be unchanged. Null if it is missing. */
 const char *file_stamp(struct arena *arena, const char *path);
 
 /* File times move in ticks, so a file that changed within this one could change again and keep its times.
  * This waits until it cannot. */
 void file_outwait_tick(const struct stat *status);
-/* What a symbolic link holds, or NULL with errno set. */
+/* What a symbolic link holds, or null with errno set. */
 const char *file_read_link(struct arena *arena, const char *path);
 
 /* Takes a flock (LOCK_SH or LOCK_EX) on `path`, creating it, and waits for it. Closing `*fd` releases it. */
@@ -62,7 +62,7 @@ struct new_file {
 #define TEMPORARY_MARK ".cudabox-tmp-"
 #define scoped_new_file __attribute__((cleanup(new_file_release)))
 
-/* Start from `{0}`. */
+/* Start from `{}`. */
 bool new_file_open(struct new_file *file, const char *path, mode_t mode, struct error *err);
 /* Appends a range of another file inside the kernel, sharing its blocks where the file system can. */
 bool new_file_append(struct new_file *file, int fd, uint64_t offset, uint64_t length, struct error *err);

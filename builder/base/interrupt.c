@@ -23,9 +23,10 @@ void interrupt_watch(void)
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < ARRAY_LEN(stops); i++) {
         struct sigaction before;
-        sigaction(stops[i], NULL, &before);
+        sigaction(stops[i], nullptr, &before);
         if (before.sa_handler != SIG_IGN) /* as under nohup */
-            sigaction(stops[i], &(struct sigaction){.sa_handler = remember, .sa_flags = SA_RESETHAND}, NULL);
+            sigaction(stops[i], &(struct sigaction){.sa_handler = remember, .sa_flags = SA_RESETHAND},
+                      nullptr);
     }
     signal(SIGPIPE, disregard);
     signal(SIGXFSZ, disregard);

@@ -68,7 +68,7 @@ int64_t json_number(const json_t *object, const char *key)
 
 struct strv json_strings(struct arena *arena, const json_t *object, const char *key)
 {
-    struct strv strings = {0};
+    struct strv strings = {};
     size_t index;
     const json_t *item;
     json_array_foreach(json_object_get(object, key), index, item)

@@ -20,7 +20,7 @@ bool json_write_file(const char *path, const json_t *value, struct error *err);
 /* To stdout. */
 void json_print(const json_t *value);
 
-/* These take a NULL `object`, and give NULL, 0 or nothing where the member is missing or of another type. */
+/* These take a null `object`, and give null, 0 or nothing where the member is missing or of another type. */
 const char *json_text(const json_t *object, const char *key);
 int64_t json_number(const json_t *object, const char *key);
 struct strv json_strings(struct arena *arena, const json_t *object, const char *key);

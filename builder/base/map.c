@@ -20,7 +20,7 @@ static uint32_t *find_slot(const struct map *map, const char *key, size_t len)
 void *map_get_slice(const struct map *map, const char *key, size_t len)
 {
     uint32_t index = map->slots ? *find_slot(map, key, len) : 0;
-    return index ? map->entries.items[index - 1].value : NULL;
+    return index ? map->entries.items[index - 1].value : nullptr;
 }
 
 void *map_get(const struct map *map, const char *key)
@@ -51,7 +51,7 @@ void map_put(struct arena *arena, struct map *map, const char *key, const void *
 
 struct strv map_sorted_keys(struct arena *arena, const struct map *map)
 {
-    struct strv keys = {0};
+    struct strv keys = {};
     map_each(entry, map)
         vec_push(arena, &keys, entry->key);
     strv_sort(&keys);

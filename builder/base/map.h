@@ -1,4 +1,4 @@
-/* A hash map from borrowed strings to pointers, in an arena. `{0}` is empty. It iterates in insertion order,
+/* A hash map from borrowed strings to pointers, in an arena. `{}` is empty. It iterates in insertion order,
  * so nothing that cudabox writes depends on the hash. */
 #pragma once
 
@@ -17,7 +17,7 @@ struct map {
 
 #define map_each(entry, map) vec_each(entry, &(map)->entries)
 
-/* NULL if the key is absent. */
+/* Null if the key is absent. */
 void *map_get(const struct map *map, const char *key);
 /* The same, for a key that is the first `len` bytes of a longer string. */
 void *map_get_slice(const struct map *map, const char *key, size_t len);

@@ -23,6 +23,6 @@ void *memory_resize(void *memory, size_t size)
 
 char *memory_vprintf(const char *format, va_list args)
 {
-    char *text = NULL;
-    return memory_check(vasprintf(&text, format, args) < 0 ? NULL : text);
+    char *text = nullptr;
+    return memory_check(vasprintf(&text, format, args) < 0 ? nullptr : text);
 }

@@ -1,4 +1,4 @@
-/* Heap memory for what an arena does not suit. Running out of memory aborts, so nothing here returns NULL. */
+/* Heap memory for what an arena does not suit. Running out of memory aborts, so nothing here returns null. */
 #pragma once
 
 #include "base/macros.h"
@@ -8,7 +8,7 @@
 
 #define scoped_free __attribute__((cleanup(memory_release)))
 
-/* Returns `allocated`, or aborts if it is NULL: for other libraries' constructors. */
+/* Returns `allocated`, or aborts if it is null: for other libraries' constructors. */
 void *memory_check(void *allocated) __attribute__((returns_nonnull));
 /* Zeroed. */
 void *memory_alloc(size_t size) __attribute__((returns_nonnull));

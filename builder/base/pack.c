@@ -23,7 +23,7 @@ void pack_bytes(struct buf *out, struct bytes bytes)
 
 void pack_text(struct buf *out, const char *text)
 {
-    pack_bytes(out, text ? text_bytes(text) : (struct bytes){0});
+    pack_bytes(out, text ? text_bytes(text) : (struct bytes){});
 }
 
 uint64_t unpack_number(struct unpack *in)
@@ -52,7 +52,7 @@ struct bytes unpack_bytes(struct unpack *in)
     size_t size = unpack_count(in);
     in->broken |= size && in->rest.data[size - 1] != '\0';
     if (!size || in->broken)
-        return (struct bytes){0};
+        return (struct bytes){};
     struct bytes bytes = {in->rest.data, size - 1};
     in->rest = (struct bytes){in->rest.data + size, in->rest.len - size};
     return bytes;

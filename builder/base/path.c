@@ -29,7 +29,7 @@ const char *path_in_image(struct arena *arena, const char *path)
     for (size_t len; *path; path += len + (path[len] == '/')) {
         len = strcspn(path, "/");
         if (len == 2 && text_starts_with(path, ".."))
-            return NULL;
+            return nullptr;
         if (len == 0 || (len == 1 && *path == '.'))
             continue;
         if (end != clean)
@@ -51,7 +51,7 @@ const char *path_relative(struct arena *arena, const char *link, const char *tar
     size_t shared = 0;
     while (shared < from.len && shared < to.len && text_equal(from.items[shared], to.items[shared]))
         shared++;
-    struct strv steps = {0};
+    struct strv steps = {};
     for (size_t i = shared; i < from.len; i++)
         vec_push(arena, &steps, "..");
     for (size_t i = shared; i < to.len; i++)

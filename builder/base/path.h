@@ -9,7 +9,7 @@ const char *path_join(struct arena *arena, const char *folder, const char *name)
 const char *path_parent(struct arena *arena, const char *path);
 const char *path_name(const char *path);
 /* The form that paths inside an image have: no leading, trailing or doubled slash and no ".". The root is "".
- * NULL if the path has a ".." in it. */
+ * Null if the path has a ".." in it. */
 const char *path_in_image(struct arena *arena, const char *path);
 /* Whether `path` is `folder` or lies below it. */
 bool path_is_within(const char *path, const char *folder);

@@ -55,7 +55,7 @@ static void run_waiting_job(struct pool *pool)
     scoped_free struct job *job = pool->jobs;
     pool->jobs = job->next;
     if (!pool->failure.kind) {
-        scoped_error struct error err = {0};
+        scoped_error struct error err = {};
         pthread_mutex_unlock(&pool->mutex);
         bool done = job->run(job->argument, &err);
         pthread_mutex_lock(&pool->mutex);
@@ -82,7 +82,7 @@ static void *work(void *argument)
         }
     }
     pthread_mutex_unlock(&pool->mutex);
-    return NULL;
+    return nullptr;
 }
 
 static void announce_work(struct pool *pool)
@@ -92,9 +92,9 @@ static void announce_work(struct pool *pool)
         sigset_t all, before;
         sigfillset(&all);
         pthread_sigmask(SIG_SETMASK, &all, &before);
-        if (pthread_create(&pool->threads[pool->started], NULL, work, pool) == 0)
+        if (pthread_create(&pool->threads[pool->started], nullptr, work, pool) == 0)
             pool->started++;
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
     }
     pthread_cond_signal(&pool->work_came);
 }
@@ -107,16 +107,16 @@ static void close_pool(void *argument)
     pthread_cond_broadcast(&pool->work_came);
     pthread_mutex_unlock(&pool->mutex);
     for (unsigned i = 0; i < pool->started; i++)
-        pthread_join(pool->threads[i], NULL);
+        pthread_join(pool->threads[i], nullptr);
     error_clear(&pool->failure);
 }
 
 struct pool *pool_new(struct arena *arena, unsigned threads)
 {
     struct pool *pool = arena_make(arena, struct pool);
-    pthread_mutex_init(&pool->mutex, NULL);
-    pthread_cond_init(&pool->work_came, NULL);
-    pthread_cond_init(&pool->work_ended, NULL);
+    pthread_mutex_init(&pool->mutex, nullptr);
+    pthread_cond_init(&pool->work_came, nullptr);
+    pthread_cond_init(&pool->work_ended, nullptr);
     pool->thread_count = threads;
     pool->threads = arena_array(arena, pthread_t, threads);
     arena_defer(arena, close_pool, pool);
@@ -181,7 +181,7 @@ void pool_fork(struct pool *pool, struct task *task)
         while (*last)
             last = &(*last)->next;
         *last = task;
-        task->next = NULL;
+        task->next = nullptr;
         task->state = TASK_WAITING;
         pool->waiting_tasks++;
         announce_work(pool);

@@ -26,7 +26,7 @@ const char *process_find(struct arena *arena, const char *name)
         if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
             return path;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool process_start(const struct process *process, pid_t *pid, struct error *err)
@@ -72,7 +72,7 @@ int process_wait(pid_t pid)
 static bool read_back(struct arena *arena, int fd, struct bytes *out, struct error *err)
 {
     scoped_reader struct reader *reader = reader_from_file(fd, 0, TO_THE_END);
-    scoped_buf struct buf content = {0};
+    scoped_buf struct buf content = {};
     if (!reader_read_all(reader, LIMIT_DOCUMENT_SIZE, &content, err))
         return false;
     *out = buf_to_bytes(&content, arena);
@@ -134,7 +134,7 @@ bool process_capture(struct arena *arena, const struct process *process, struct 
 bool process_run(struct arena *arena, const struct process *process, const char **output, struct error *err)
 {
     struct process_result result;
-    if (!process_capture(arena, process, (struct bytes){0}, &result, err))
+    if (!process_capture(arena, process, (struct bytes){}, &result, err))
         return false;
     if (result.status != 0)
         return error_set(err, ERROR_HOST, "`%s` failed with status %d%s%s", path_name(process->argv[0]),

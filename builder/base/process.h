@@ -5,13 +5,13 @@
 
 #include <sys/types.h>
 
-/* The full path of a program on PATH, or NULL. */
+/* The full path of a program on PATH, or null. */
 const char *process_find(struct arena *arena, const char *name);
 
 struct process {
-    const char *const *argv;   /* NULL-terminated; argv[0] is looked up on PATH */
-    const char *const *env;    /* NULL for ours */
-    const char *folder;        /* NULL for ours */
+    const char *const *argv;   /* null-terminated; argv[0] is looked up on PATH */
+    const char *const *env;    /* Null for ours */
+    const char *folder;        /* Null for ours */
     int input, output, errors; /* descriptors for its standard streams; 0 for ours */
     bool outlasts_signals;     /* those that the terminal sends to all our processes do not reach it */
 };
@@ -35,5 +35,5 @@ bool process_capture(struct arena *arena, const struct process *process, struct 
 bool process_feed(struct arena *arena, const struct process *process,
                   bool (*feed)(void *argument, struct writer *input, struct error *err), void *argument,
                   struct process_result *out, struct error *err);
-/* The same with no input, but a non-zero status is an error that quotes its stderr. `output` may be NULL. */
+/* The same with no input, but a non-zero status is an error that quotes its stderr. `output` may be null. */
 bool process_run(struct arena *arena, const struct process *process, const char **output, struct error *err);

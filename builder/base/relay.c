@@ -78,7 +78,7 @@ static bool finish_relay(struct writer *writer, struct error *err)
 static void close_relay(struct writer *writer)
 {
     struct relay *self = (struct relay *)writer;
-    scoped_error struct error ignored = {0};
+    scoped_error struct error ignored = {};
     join(self, &ignored);
     buf_release(&self->filling);
     buf_release(&self->passing);

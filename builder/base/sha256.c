@@ -21,7 +21,7 @@ static struct sha256 conclude(SHA256_CTX state)
 {
     uint8_t raw[SHA256_DIGEST_LENGTH];
     SHA256_Final(raw, &state);
-    struct sha256 digest = {0};
+    struct sha256 digest = {};
     for (size_t i = 0; i < sizeof raw; i++) {
         digest.hex[2 * i] = hex_digits[raw[i] >> 4];
         digest.hex[2 * i + 1] = hex_digits[raw[i] & 15];
@@ -65,7 +65,7 @@ struct sha256 sha256_of(struct bytes bytes)
 
 bool sha256_of_file(const char *path, struct sha256 *out, struct error *err)
 {
-    scoped_writer struct writer *hasher = sha256_writer(NULL);
+    scoped_writer struct writer *hasher = sha256_writer(nullptr);
     if (!file_copy_to(path, hasher, err))
         return false;
     *out = sha256_writer_digest(hasher);

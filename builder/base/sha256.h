@@ -7,7 +7,7 @@ struct sha256 {
     char hex[65];
 };
 
-/* A writer that hashes and counts what passes through it to `next`, which may be NULL. */
+/* A writer that hashes and counts what passes through it to `next`, which may be null. */
 struct writer *sha256_writer(struct writer *next);
 /* Of all that a sha256_writer has been given so far. */
 struct sha256 sha256_writer_digest(const struct writer *hasher);

@@ -14,7 +14,7 @@ void reader_release(struct reader **reader)
     if (*reader && (*reader)->close)
         (*reader)->close(*reader);
     free(*reader);
-    *reader = NULL;
+    *reader = nullptr;
 }
 
 void writer_release(struct writer **writer)
@@ -22,7 +22,7 @@ void writer_release(struct writer **writer)
     if (*writer && (*writer)->close)
         (*writer)->close(*writer);
     free(*writer);
-    *writer = NULL;
+    *writer = nullptr;
 }
 
 static bool cut_short(struct error *err)
@@ -72,7 +72,7 @@ static bool fill_from_fd(struct reader *reader, struct error *err)
 
 static struct reader *fd_reader_new(int fd, bool seekable, uint64_t offset, uint64_t length)
 {
-    struct fd_reader *self = memory_resize(NULL, sizeof *self + MIN(length, READ_SIZE));
+    struct fd_reader *self = memory_resize(nullptr, sizeof *self + MIN(length, READ_SIZE));
     *self = (struct fd_reader){{.fill = fill_from_fd}, fd, seekable, offset, length};
     return &self->reader;
 }

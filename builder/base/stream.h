@@ -7,14 +7,14 @@
 struct reader {
     /* Points `window` at the next bytes, or leaves it empty at the end. Called only when it is empty. */
     bool (*fill)(struct reader *self, struct error *err);
-    /* Frees what the reader holds, but not the reader itself. May be NULL. */
+    /* Frees what the reader holds, but not the reader itself. May be null. */
     void (*close)(struct reader *self);
     struct bytes window;
 };
 
 struct writer {
     bool (*write)(struct writer *self, struct bytes data, struct error *err);
-    /* Writes out what is held back. Does not finish the writer beneath. May be NULL. */
+    /* Writes out what is held back. Does not finish the writer beneath. May be null. */
     bool (*finish)(struct writer *self, struct error *err);
     /* As for a reader. */
     void (*close)(struct writer *self);
@@ -39,7 +39,7 @@ struct reader *reader_section(struct reader *source, uint64_t length);
 bool reader_take(struct reader *reader, uint64_t most, struct bytes *out, struct error *err);
 /* These two fail with ERROR_INTEGRITY if the stream ends before `length`, unless that is TO_THE_END. */
 bool reader_read(struct reader *reader, void *out, size_t length, struct error *err);
-/* A NULL writer discards. */
+/* A null writer discards. */
 bool reader_copy(struct reader *reader, uint64_t length, struct writer *out, struct error *err);
 /* Appends the rest of the stream to `out`, and fails if that is more than `limit` bytes. */
 bool reader_read_all(struct reader *reader, size_t limit, struct buf *out, struct error *err);

@@ -27,7 +27,7 @@ bool text_ends_with(const char *text, const char *suffix)
 
 const char *text_after(const char *text, const char *prefix)
 {
-    return text_starts_with(text, prefix) ? text + strlen(prefix) : NULL;
+    return text_starts_with(text, prefix) ? text + strlen(prefix) : nullptr;
 }
 
 bool text_matches_any(const char *text, const char *const *patterns)
@@ -82,7 +82,7 @@ const char *text_shell_quote(struct arena *arena, const char *text)
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@";
     if (*text && text[strspn(text, plain)] == '\0')
         return text;
-    scoped_buf struct buf quoted = {0};
+    scoped_buf struct buf quoted = {};
     for (; *text; text++)
         if (*text == '\'')
             buf_add_text(&quoted, "'\"'\"'"); /* Apptainer's shell would keep a backslash */
@@ -93,7 +93,7 @@ const char *text_shell_quote(struct arena *arena, const char *text)
 
 const char *text_shell_command(struct arena *arena, const struct strv *words)
 {
-    struct strv quoted = {0};
+    struct strv quoted = {};
     vec_each(word, words)
         vec_push(arena, &quoted, text_shell_quote(arena, *word));
     return strv_join(arena, &quoted, " ");
@@ -115,7 +115,7 @@ bool text_parse_size(const char *text, uint64_t *out)
     char *unit;
     double size = strtod(text, &unit);
     unit += strspn(unit, " ");
-    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : nullptr;
     if (prefix) {
         bool is_binary = tolower((unsigned char)unit[1]) == 'i';
         size *= pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
@@ -132,7 +132,7 @@ bool text_parse_size(const char *text, uint64_t *out)
 const char *text_printable(struct arena *arena, const char *text)
 {
     json_auto_t *as_utf8 = json_string(text);
-    scoped_buf struct buf out = {0};
+    scoped_buf struct buf out = {};
     for (const uint8_t *at = (const uint8_t *)text; *at; at++)
         if (iscntrl(*at) || (*at >= 0x80 && !as_utf8))
             buf_printf(&out, "\\x%02x", *at);
@@ -165,8 +165,8 @@ static size_t edit_distance(const char *typo, const char *word)
 const char *text_nearest(const char *typo, const struct strv *candidates)
 {
     if (strlen(typo) > LONGEST_TYPO)
-        return NULL;
-    const char *nearest = NULL;
+        return nullptr;
+    const char *nearest = nullptr;
     size_t best = strlen(typo) / 3 + 2;
     vec_each(candidate, candidates) {
         size_t distance = edit_distance(typo, *candidate);

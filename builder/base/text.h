@@ -3,13 +3,13 @@
 
 #include "base/vec.h"
 
-/* Either may be NULL, and two NULLs are equal. */
+/* Either may be null, and two NULLs are equal. */
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
-/* What follows `prefix`, or NULL if `text` does not start with it. */
+/* What follows `prefix`, or null if `text` does not start with it. */
 const char *text_after(const char *text, const char *prefix);
-/* Whether any of the NULL-terminated shell `patterns` matches. `*` also matches `/`. */
+/* Whether any of the null-terminated shell `patterns` matches. `*` also matches `/`. */
 bool text_matches_any(const char *text, const char *const *patterns);
 /* Whether it has a line break, a tab or another ASCII control character. */
 bool text_has_control(const char *text);
@@ -29,5 +29,5 @@ char *text_size(struct arena *arena, uint64_t bytes);
 bool text_parse_size(const char *text, uint64_t *out);
 /* UTF-8 with no control character, for showing text that anyone may have written: other bytes become \xNN. */
 const char *text_printable(struct arena *arena, const char *text);
-/* The candidate that `typo` most likely meant, or NULL if none is close. */
+/* The candidate that `typo` most likely meant, or null if none is close. */
 const char *text_nearest(const char *typo, const struct strv *candidates);

@@ -38,7 +38,7 @@ double ui_clock(void)
 struct ui *ui_new(struct arena *arena, bool quiet)
 {
     struct ui *ui = arena_make(arena, struct ui);
-    pthread_mutex_init(&ui->mutex, NULL);
+    pthread_mutex_init(&ui->mutex, nullptr);
     ui->quiet = quiet;
     ui->terminal = is_terminal(STDERR_FILENO);
     ui->color = ui_wants_color(STDERR_FILENO);

@@ -17,7 +17,7 @@ static bool is_secret_parameter(struct arena *arena, const char *parameter)
 {
     static const char *const patterns[] = {"*token*", "*secret*", "*password*", "*signature*", "*credential*",
                                            "*key",    "*keyid",   "*auth*",     "sig",         "jwt",
-                                           "x-amz-*", "x-goog-*", NULL};
+                                           "x-amz-*", "x-goog-*", nullptr};
     return text_matches_any(text_lower(arena, arena_copy(arena, parameter, strcspn(parameter, "="))),
                             patterns);
 }
@@ -34,7 +34,7 @@ static bool is_expansion(const struct scrubbing *self, const char *value)
     return self->is_script && value[*value == '"'] == '$';
 }
 
-/* The "@" after the user and password that start at `at`, or NULL. A colon with no port after it gives away a
+/* The "@" after the user and password that start at `at`, or null. A colon with no port after it gives away a
  * password that has a bare slash. Such a URL does not work, but messages quote it. */
 static const char *end_of_login(const struct scrubbing *self, const char *at)
 {
@@ -43,7 +43,8 @@ static const char *end_of_login(const struct scrubbing *self, const char *at)
     bool lacks_port = colon && *at != '[' && colon + 1 + strspn(colon + 1, "0123456789") != at + len;
     if (!sign && lacks_port && !self->is_script)
         sign = strpbrk(colon + 1, "@:" SPACES);
-    return sign && *sign == '@' && !text_starts_with(sign, "@sha256:") /* an image's digest */ ? sign : NULL;
+    return sign && *sign == '@' && !text_starts_with(sign, "@sha256:") /* an image's digest */ ? sign
+                                                                                               : nullptr;
 }
 
 /* Each of these copies one part of a URL and returns where the next part starts. */
@@ -51,7 +52,7 @@ static const char *end_of_login(const struct scrubbing *self, const char *at)
 static const char *copy_host(const struct scrubbing *self, const char *at, bool user_is_public)
 {
     const char *sign = end_of_login(self, at);
-    const char *colon = sign ? memchr(at, ':', (size_t)(sign - at)) : NULL;
+    const char *colon = sign ? memchr(at, ':', (size_t)(sign - at)) : nullptr;
     if (sign && is_expansion(self, colon ? colon + 1 : at))
         buf_add(self->out, at, (size_t)(sign + 1 - at));
     else if (sign && user_is_public)
@@ -106,8 +107,8 @@ static const char *copy_query(const struct scrubbing *self, const char *at)
 static const char *scrub(struct arena *arena, const char *text, bool is_script)
 {
     if (!text)
-        return NULL;
-    scoped_buf struct buf clean = {0};
+        return nullptr;
+    scoped_buf struct buf clean = {};
     const struct scrubbing self = {arena, is_script, &clean};
     for (const char *mark; (mark = strstr(text, "://"));) {
         buf_add(&clean, text, (size_t)(mark - text));
@@ -133,7 +134,7 @@ const char *url_scrub_script(struct arena *arena, const char *script)
 
 const char *url_fill_in(struct arena *arena, const char *url)
 {
-    scoped_buf struct buf filled = {0};
+    scoped_buf struct buf filled = {};
     for (const char *start, *end; (start = strstr(url, "${")) && (end = strchr(start, '}')); url = end + 1) {
         const char *value = getenv(arena_copy(arena, start + 2, (size_t)(end - start - 2)));
         buf_printf(&filled, "%.*s%s", (int)(start - url), url, url_encode(arena, value ?: "", "%:"));
@@ -162,7 +163,7 @@ const char *url_append(struct arena *arena, const char *base, const char *path)
 
 const char *url_encode(struct arena *arena, const char *text, const char *keep)
 {
-    scoped_buf struct buf encoded = {0};
+    scoped_buf struct buf encoded = {};
     for (; *text; text++)
         if (isalnum((unsigned char)*text) || strchr("-._~", *text) || strchr(keep, *text))
             buf_add(&encoded, text, 1);
@@ -176,7 +177,7 @@ const char *url_decode(struct arena *arena, const char *text)
     char *decoded = arena_alloc(arena, strlen(text) + 1), *end = decoded;
     while (*text) {
         bool is_escape = *text == '%' && isxdigit((unsigned char)text[1]) && isxdigit((unsigned char)text[2]);
-        long byte = is_escape ? strtol((char[]){text[1], text[2], '\0'}, NULL, 16) : 0;
+        long byte = is_escape ? strtol((char[]){text[1], text[2], '\0'}, nullptr, 16) : 0;
         *end++ = (char)(byte ? byte : *text);
         text += byte ? 3 : 1;
     }
@@ -189,5 +190,5 @@ const char *url_to_path(struct arena *arena, const char *url)
     for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
         if (text_starts_with(url, prefixes[i]))
             return url_decode(arena, url + strlen(prefixes[i]));
-    return NULL;
+    return nullptr;
 }

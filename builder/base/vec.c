@@ -52,7 +52,7 @@ void strv_sort(struct strv *strv)
 
 struct strv strv_split(struct arena *arena, const char *text, const char *separators)
 {
-    struct strv parts = {0};
+    struct strv parts = {};
     char *rest = arena_strdup(arena, text);
     for (const char *part; (part = strsep(&rest, separators));)
         if (*part)
@@ -62,7 +62,7 @@ struct strv strv_split(struct arena *arena, const char *text, const char *separa
 
 char *strv_join(struct arena *arena, const struct strv *strv, const char *separator)
 {
-    scoped_buf struct buf joined = {0};
+    scoped_buf struct buf joined = {};
     vec_each(item, strv) {
         buf_add_text(&joined, item == strv->items ? "" : separator);
         buf_add_text(&joined, *item);

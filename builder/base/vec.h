@@ -1,4 +1,4 @@
-/* Growing arrays in an arena. `{0}` is empty. Once anything is pushed, a zeroed item follows the last one, so
+/* Growing arrays in an arena. `{}` is empty. Once anything is pushed, a zeroed item follows the last one, so
  * a strv's items can be passed as an argv. The macros evaluate `vec` more than once. */
 #pragma once
 
@@ -11,15 +11,13 @@
     }
 
 #define vec_push(arena, vec, ...)                                                                            \
-    ((vec)->items =                                                                                          \
-         vec_grow(arena, (vec)->items, (vec)->len, &(vec)->cap, sizeof(__typeof__(*(vec)->items))),          \
+    ((vec)->items = vec_grow(arena, (vec)->items, (vec)->len, &(vec)->cap, sizeof(typeof(*(vec)->items))),   \
      (vec)->items[(vec)->len] = (__VA_ARGS__), (void)(vec)->len++)
 
 /* `item` points at each element in turn. Do not push to the vector meanwhile. */
-#define vec_each(item, vec)                                                                                  \
-    for (__auto_type item = (vec)->items; item && item != (vec)->items + (vec)->len; item++)
+#define vec_each(item, vec) for (auto item = (vec)->items; item && item != (vec)->items + (vec)->len; item++)
 
-#define vec_sort(vec, compare) vec_qsort((vec)->items, (vec)->len, sizeof(__typeof__(*(vec)->items)), compare)
+#define vec_sort(vec, compare) vec_qsort((vec)->items, (vec)->len, sizeof(typeof(*(vec)->items)), compare)
 
 void *vec_grow(struct arena *arena, void *items, size_t len, size_t *cap, size_t item_size)
     __attribute__((returns_nonnull));
@@ -32,9 +30,9 @@ struct strv {
 };
 
 /* strv_add(arena, &argv, "tar", "-xf", path) */
-#define strv_add(arena, strv, ...) strv_add_array(arena, strv, (const char *const[]){__VA_ARGS__, NULL})
+#define strv_add(arena, strv, ...) strv_add_array(arena, strv, (const char *const[]){__VA_ARGS__, nullptr})
 
-/* `array` ends with NULL, and may itself be NULL, as an empty strv's items are. */
+/* `array` ends with null, and may itself be null, as an empty strv's items are. */
 void strv_add_array(struct arena *arena, struct strv *strv, const char *const *array);
 void strv_add_unique(struct arena *arena, struct strv *strv, const char *text);
 bool strv_contains(const struct strv *strv, const char *text);

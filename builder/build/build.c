@@ -18,8 +18,8 @@ static bool exclude_secrets(struct context *ctx, struct assemble_order *order, s
 {
     const char *path = order->recipe->path;
     struct sha256 key = sha256_of(text_bytes(file_real_path(ctx->arena, path) ?: path));
-    struct strv files = {0};
-    struct unpack earlier = {0};
+    struct strv files = {};
+    struct unpack earlier = {};
     if (cache_get(ctx->cache, "secrets", &key, &earlier.rest))
         while (earlier.rest.len && !earlier.broken)
             strv_add(ctx->arena, &files, unpack_text(&earlier));
@@ -27,7 +27,7 @@ static bool exclude_secrets(struct context *ctx, struct assemble_order *order, s
         strv_add_unique(ctx->arena, &files, secret->file);
     strv_add_array(ctx->arena, &order->excluded, files.items);
 
-    scoped_buf struct buf record = {0};
+    scoped_buf struct buf record = {};
     vec_each(file, &files)
         pack_text(&record, *file);
     return !order->secrets.len ||
@@ -54,7 +54,7 @@ bool build_prepare(struct context *ctx, const struct build_options *options, str
 static bool check_local_files(struct arena *arena, const struct build *build, struct error *err)
 {
     struct fetcher *fetcher = build->order.fetcher;
-    VEC(struct download) files = {0};
+    VEC(struct download) files = {};
     vec_each(package, &build->lock.packages) {
         struct mirror place;
         if (*package->path || package_is_folder(package))
@@ -62,15 +62,15 @@ static bool check_local_files(struct arena *arena, const struct build *build, st
         if (!mirror_find_chosen(fetch_mirrors(fetcher), package->source, &place, err))
             return false;
         if (place.is_local && file_exists(place.address))
-            vec_push(arena, &files, download_of_package(package, NULL));
+            vec_push(arena, &files, download_of_package(package, nullptr));
     }
-    return !files.len || fetch_all(fetcher, files.items, files.len, NULL, err);
+    return !files.len || fetch_all(fetcher, files.items, files.len, nullptr, err);
 }
 
 bool build_load(struct context *ctx, const char *path, const struct build_options *options, struct build *out,
                 struct error *err)
 {
-    *out = (struct build){0};
+    *out = (struct build){};
     if (bundle_is(path))
         return bundle_open(ctx, path, &out->recipe, &out->lock, err) && build_prepare(ctx, options, out, err);
     return recipe_load(ctx->arena, path, &out->recipe, err) && build_prepare(ctx, options, out, err) &&

@@ -5,7 +5,7 @@
 #include "build/output.h"
 
 struct build_options {
-    struct output_order output; /* a NULL folder means out/NAME */
+    struct output_order output; /* a null folder means out/NAME */
     bool locked;
     struct strv secrets; /* as --secret takes them */
 };

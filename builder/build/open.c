@@ -9,11 +9,11 @@
 
 static const char *reported(struct arena *arena, const char *folder, const char *key)
 {
-    scoped_error struct error none = {0};
+    scoped_error struct error none = {};
     json_t *report;
     return json_read_file(arena, path_join(arena, folder, "report.json"), &report, &none)
                ? json_text(report, key)
-               : NULL;
+               : nullptr;
 }
 
 static void attach_folder(struct arena *arena, const char *folder, struct image *image)
@@ -26,7 +26,7 @@ static void attach_folder(struct arena *arena, const char *folder, struct image 
 static bool open_recipe(struct context *ctx, const char *path, struct image *out, struct error *err)
 {
     struct build *build = arena_make(ctx->arena, struct build);
-    if (!build_image(ctx, path, &(struct build_options){0}, build, err))
+    if (!build_image(ctx, path, &(struct build_options){}, build, err))
         return false;
     *out = build->image;
     attach_folder(ctx->arena, build->output.folder, out);
@@ -56,7 +56,7 @@ bool open_image(struct context *ctx, const char *argument, struct image *out, st
     if (layout)
         return image_read_layout(ctx, layout, HOST_ARCH, out, err);
     if (text_starts_with(argument, REFERENCE_SCHEME))
-        return image_pull(ctx, fetch_open(ctx, NULL), argument, HOST_ARCH, out, err);
+        return image_pull(ctx, fetch_open(ctx, nullptr), argument, HOST_ARCH, out, err);
     if (file_exists(path_join(ctx->arena, argument, ".")))
         return open_folder(ctx, argument, out, err);
     if (file_exists(argument))

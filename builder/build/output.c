@@ -18,7 +18,7 @@
 struct format {
     const char *name;
     const char *file, *gzip_file; /* the second only if it differs */
-    /* NULL for the layout, which is a folder and is updated in place. */
+    /* Null for the layout, which is a folder and is updated in place. */
     bool (*write)(struct context *ctx, const struct image *image, enum codec codec, const char *path,
                   struct error *err);
 };
@@ -26,15 +26,15 @@ struct format {
 static const struct format formats[] = {
     {"oci", LAYOUT},
     {"rootfs", "rootfs.tar.zst", "rootfs.tar.gz", rootfs_write},
-    {"docker", "image.tar", NULL, docker_archive_write},
-    {"squashfs", "rootfs.sqsh", NULL, squashfs_write},
-    {"sif", "image.sif", NULL, squashfs_write_sif},
-    {"sbom", "sbom.spdx.json", NULL, sbom_write},
+    {"docker", "image.tar", nullptr, docker_archive_write},
+    {"squashfs", "rootfs.sqsh", nullptr, squashfs_write},
+    {"sif", "image.sif", nullptr, squashfs_write_sif},
+    {"sbom", "sbom.spdx.json", nullptr, sbom_write},
 };
 
 bool output_parse_formats(struct arena *arena, const struct strv *lists, struct strv *out, struct error *err)
 {
-    struct strv known = {0};
+    struct strv known = {};
     for (size_t i = 0; i < ARRAY_LEN(formats); i++)
         vec_push(arena, &known, formats[i].name);
     *out =
@@ -48,22 +48,22 @@ bool output_parse_formats(struct arena *arena, const struct strv *lists, struct 
            error_set(err, ERROR_USAGE, "--format needs at least one of %s", strv_join(arena, &known, ", "));
 }
 
-/* NULL unless the folder has a report of cudabox's. */
+/* Null unless the folder has a report of cudabox's. */
 static json_t *read_report(struct arena *arena, const char *folder)
 {
-    scoped_error struct error none = {0};
+    scoped_error struct error none = {};
     json_t *report;
     return json_read_file(arena, path_join(arena, folder, REPORT), &report, &none) &&
                    json_text(report, "image_id")
                ? report
-               : NULL;
+               : nullptr;
 }
 
 bool output_check(struct arena *arena, const struct output_order *order, struct error *err)
 {
     const char *report = path_join(arena, order->folder, REPORT),
                *layout = path_join(arena, order->folder, LAYOUT);
-    const char *foreign = file_exists(report) && !read_report(arena, order->folder) ? report : NULL;
+    const char *foreign = file_exists(report) && !read_report(arena, order->folder) ? report : nullptr;
     if (strv_contains(&order->formats, "oci") && !image_layout_is_ours(layout))
         foreign = layout;
     if (!foreign)
@@ -120,9 +120,9 @@ static bool publish(const struct delivery *self, const char *file, struct error 
     if (rename(path_join(arena, self->staging, file), path) != 0)
         return error_errno(err, errno, "cannot replace `%s`", path);
     /* Without its receipt the file is only written again next time. */
-    scoped_error struct error ignored = {0};
+    scoped_error struct error ignored = {};
     struct sha256 receipt = receipt_key(self, file);
-    cache_put(self->ctx->cache, "receipts", &receipt, (struct bytes){0}, &ignored);
+    cache_put(self->ctx->cache, "receipts", &receipt, (struct bytes){}, &ignored);
     return true;
 }
 
@@ -139,7 +139,7 @@ static struct strv find_stale(struct delivery *self, const json_t *report)
 {
     struct arena *arena = self->ctx->arena;
     const json_t *earlier = read_report(arena, self->order->folder);
-    struct strv stale = {0}, files = json_strings(arena, earlier, "outputs");
+    struct strv stale = {}, files = json_strings(arena, earlier, "outputs");
     vec_each(file, &files) {
         const char *path = path_join(arena, self->order->folder, *file);
         bool is_layout = text_equal(*file, LAYOUT);
@@ -192,7 +192,7 @@ bool output_write(struct context *ctx, const struct output_order *order, const s
         !folder_remove(self.staging, err))
         return false;
     bool delivered = folder_make(self.staging, err) && deliver(&self, report, err);
-    scoped_error struct error left_for_next_build = {0};
+    scoped_error struct error left_for_next_build = {};
     folder_remove(self.staging, &left_for_next_build);
     return delivered;
 }

@@ -37,7 +37,7 @@ static bool check_on_gpu(struct context *ctx, const struct image *image, json_t 
     if (!check_has_gpu(ctx->arena))
         return skip_gpu(ctx, report, "this host has no GPU");
 
-    json_t *suite = NULL;
+    json_t *suite = nullptr;
     bool passed = check_run_suite(ctx, image, &(struct check_options){.table = STDERR_FILENO}, &suite, err);
     if (!passed && err->kind != ERROR_CHECK && err->kind != ERROR_INTERRUPTED) {
         /* The host cannot run the image, which says nothing against the image. */
@@ -53,7 +53,7 @@ static bool check_on_gpu(struct context *ctx, const struct image *image, json_t 
 bool report_check(struct context *ctx, const struct image *image, json_t *report, struct error *err)
 {
     json_t *checks;
-    if (!audit_image(ctx, image, &(struct audit_options){0}, &checks, err))
+    if (!audit_image(ctx, image, &(struct audit_options){}, &checks, err))
         return false;
     json_array_extend(json_object_get(report, "checks"), checks);
     if (!audit_verdict(checks, err)) {

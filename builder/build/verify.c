@@ -74,11 +74,11 @@ static bool is_own_file(const struct image *rebuilt, const struct tree *tree, co
 
 static const char *find_other_release(const struct image *image)
 {
-    const char *release = NULL;
+    const char *release = nullptr;
     vec_each(layer, &image->layers)
         if (layer->comment && text_starts_with(layer->comment, IMAGE_OWN_LAYER))
             release = text_after(layer->comment, IMAGE_OWN_LAYER);
-    return text_equal(release, CUDABOX_VERSION) ? NULL : release;
+    return text_equal(release, CUDABOX_VERSION) ? nullptr : release;
 }
 
 bool verify_image(struct context *ctx, const struct image *image, const struct verify_options *options,

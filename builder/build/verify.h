@@ -5,13 +5,13 @@
 #include "inspect/compare.h"
 
 struct verify_options {
-    const char *inputs; /* a bundle or a recipe that has the local files; may be NULL */
+    const char *inputs; /* a bundle or a recipe that has the local files; may be null */
     struct strv secrets;
 };
 
 struct verdict {
     struct sha256 rebuilt_id;
-    const char *other_release; /* the cudabox that built the image, if it is not this one; else NULL */
+    const char *other_release; /* the cudabox that built the image, if it is not this one; else null */
     /* From the rebuilt image to the given one. `own` is what cudabox itself writes: its files and settings.
      */
     struct differences files, own;

@@ -39,7 +39,7 @@ static bool next_member(struct opening *self, struct member *out, struct error *
     scoped_arena struct arena *scratch = arena_new();
     scoped_reader struct reader *rest = reader_from_file(self->fd, self->offset, 64 * KIB);
     struct tar_reader *tar = tar_reader_new(scratch, rest, 0);
-    const struct tar_entry *entry = NULL;
+    const struct tar_entry *entry = nullptr;
     if (self->size - self->offset >= TAR_BLOCK && !tar_next(tar, &entry, err))
         return damaged(arena_strdup(arena, err->cause), err);
     uint64_t offset = self->offset + tar_raw_header(tar).len;
@@ -56,7 +56,7 @@ static bool read_manifest(struct opening *self, struct error *err)
     if (!next_member(self, &member, err))
         return false;
     scoped_reader struct reader *reader = reader_from_file(self->fd, member.offset, member.size);
-    scoped_buf struct buf text = {0};
+    scoped_buf struct buf text = {};
     if (!reader_read_all(reader, LIMIT_DOCUMENT_SIZE, &text, err) ||
         !json_parse(self->ctx->arena, buf_bytes(&text), BUNDLE_MANIFEST, &self->manifest, err))
         return false;
@@ -85,7 +85,7 @@ static bool extract(void *argument, struct error *err)
     const struct context *ctx = member->opening->ctx;
     if (cache_verify(ctx->cache, member->file, &member->sha256))
         return true;
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     if (!new_file_open(&file, member->file, 0444, err))
         return false;
     scoped_reader struct reader *content =
@@ -124,7 +124,7 @@ static bool unpack_local_sources(const struct opening *self, struct map *copies,
         return damaged("its manifest lacks a digest", err);
     const char *folder = cache_path(ctx->cache, "bundles", layer.diff_id.hex);
     if (!image_tree(ctx, &(struct image){.layers = {&layer, 1}}, &tree, err) ||
-        (!cache_touch(folder) && !unpack_tree_to_cache(ctx, tree, &(struct unpack_options){0}, folder, err)))
+        (!cache_touch(folder) && !unpack_tree_to_cache(ctx, tree, &(struct unpack_options){}, folder, err)))
         return false;
 
     struct strv sources = json_strings(ctx->arena, local, "sources");

@@ -16,7 +16,7 @@ struct member {
     const char *path;
     struct sha256 sha256;
     uint64_t size;
-    const char *file; /* NULL for one that is in memory */
+    const char *file; /* Null for one that is in memory */
     struct bytes content;
 };
 
@@ -42,16 +42,16 @@ static bool add_local_sources(struct packing *self, struct error *err)
     if (!sources.len)
         return true;
     struct recipe numbered = *self->order->recipe;
-    numbered.files = (struct map){0};
+    numbered.files = (struct map){};
     vec_each(source, &sources) {
         const char *host_path;
         if (!recipe_local_path(arena, self->order->recipe, *source, &host_path, err))
             return false;
         map_put(arena, &numbered.files, arena_printf(arena, "%td", source - sources.items), host_path);
     }
-    struct pieces pieces = {0};
+    struct pieces pieces = {};
     struct stack stack = stack_new(self->ctx, CODEC_ZSTD);
-    struct image image = {0};
+    struct image image = {};
     if (!files_convert(self->ctx, &numbered,
                        &(struct files_selection){.excluded_host_paths = self->order->excluded}, CODEC_ZSTD,
                        &pieces, err) ||
@@ -72,8 +72,8 @@ static bool add_packages(struct packing *self, struct error *err)
     struct arena *arena = self->ctx->arena;
     struct licence_rules rules = licence_rules_load(arena);
     const struct packages *lists[] = {&self->order->lock->packages, &self->order->lock->build_packages};
-    VEC(struct download) downloads = {0};
-    struct map seen = {0};
+    VEC(struct download) downloads = {};
+    struct map seen = {};
     for (size_t i = 0; i < ARRAY_LEN(lists); i++)
         vec_each(package, lists[i]) {
             if (package_is_folder(package) || map_get(&seen, package->sha256.hex))
@@ -85,7 +85,7 @@ static bool add_packages(struct packing *self, struct error *err)
                 json_array_append_new(json_object_get(self->manifest, "withheld"),
                                       json_sprintf("%s %s", package->name, package->version));
         }
-    if (!fetch_all(self->order->fetcher, downloads.items, downloads.len, NULL, err))
+    if (!fetch_all(self->order->fetcher, downloads.items, downloads.len, nullptr, err))
         return false;
     vec_each(download, &downloads) {
         const struct package *package = download->owner;
@@ -128,7 +128,7 @@ static bool add_base(struct packing *self, struct error *err)
 
 static bool write_member(struct new_file *file, const struct member *member, struct error *err)
 {
-    scoped_buf struct buf header = {0};
+    scoped_buf struct buf header = {};
     tar_header_encode(&header, &(struct tar_entry){member->path, .type = TAR_FILE, .mode = 0644,
                                                    .size = member->size, .mtime = TAR_CONSTANT_TIME});
     scoped_fd int fd = -1;
@@ -148,7 +148,7 @@ static bool write_members(const struct packing *self, const char *path, struct e
     json_object_set_new(self->manifest, "files", files);
     struct bytes manifest = text_bytes(json_pretty(self->ctx->arena, self->manifest));
 
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     if (!new_file_open(&file, path, 0666, err) ||
         !write_member(&file, &(struct member){BUNDLE_MANIFEST, .size = manifest.len, .content = manifest},
                       err))

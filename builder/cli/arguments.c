@@ -5,11 +5,11 @@
 #include <string.h>
 
 const struct option_spec common_options[] = {
-    {"json", 0, NULL, "print the result as JSON"},
-    {"offline", 0, NULL, "use only what is in the cache"},
+    {"json", 0, nullptr, "print the result as JSON"},
+    {"offline", 0, nullptr, "use only what is in the cache"},
     {"jobs", 'j', "N", "threads to use (default: every core)"},
-    {"quiet", 'q', NULL, "print no progress"},
-    {"help", 'h', NULL, "show this help"},
+    {"quiet", 'q', nullptr, "print no progress"},
+    {"help", 'h', nullptr, "show this help"},
     {0},
 };
 
@@ -30,7 +30,7 @@ static const struct option_spec *find_option(const struct parser *parser, const 
                                              struct error *err)
 {
     const struct option_spec *tables[] = {parser->command->options, common_options};
-    struct strv known = {0};
+    struct strv known = {};
     for (size_t i = 0; i < ARRAY_LEN(tables); i++)
         for (const struct option_spec *option = tables[i]; option && option->name; option++) {
             if (text_equal(text_after(typed, "--"), option->name) || typed[1] == option->letter)
@@ -38,14 +38,14 @@ static const struct option_spec *find_option(const struct parser *parser, const 
             vec_push(parser->arena, &known, arena_printf(parser->arena, "--%s", option->name));
         }
     error_set(err, ERROR_USAGE, "`cudabox %s` has no option `%s`", parser->command->name, typed);
-    const char *nearest = typed[1] == '-' ? text_nearest(typed, &known) : NULL;
+    const char *nearest = typed[1] == '-' ? text_nearest(typed, &known) : nullptr;
     if (nearest)
         error_hint(err, "did you mean `%s`?", nearest);
     else if (parser->command->takes_command)
         error_hint(err, "put `--` before the command to run");
     else
         point_to_help(parser, err);
-    return NULL;
+    return nullptr;
 }
 
 static bool parse_option(struct parser *parser, const char *word, struct error *err)
@@ -56,7 +56,7 @@ static bool parse_option(struct parser *parser, const char *word, struct error *
     if (!option)
         return false;
 
-    const char *value = word[len] ? word + len + (word[len] == '=') : NULL;
+    const char *value = word[len] ? word + len + (word[len] == '=') : nullptr;
     if (option->value && !value && *parser->words)
         value = *parser->words++;
     if (!option->value != !value) {
@@ -91,7 +91,7 @@ static bool check_operands(const struct parser *parser, struct error *err)
 bool arguments_parse(struct arena *arena, const struct command *command, char *const *words,
                      struct arguments *out, struct error *err)
 {
-    *out = (struct arguments){0};
+    *out = (struct arguments){};
     struct parser parser = {arena, command, words, out};
     while (*parser.words) {
         const char *word = *parser.words++;
@@ -110,17 +110,17 @@ bool arguments_parse(struct arena *arena, const struct command *command, char *c
 
 bool arguments_has(const struct arguments *args, const char *name)
 {
-    return map_get(&args->options, name) != NULL;
+    return map_get(&args->options, name) != nullptr;
 }
 
 struct strv arguments_values(const struct arguments *args, const char *name)
 {
     const struct strv *values = map_get(&args->options, name);
-    return values ? *values : (struct strv){0};
+    return values ? *values : (struct strv){};
 }
 
 const char *arguments_value(const struct arguments *args, const char *name)
 {
     struct strv values = arguments_values(args, name);
-    return values.len ? values.items[values.len - 1] : NULL;
+    return values.len ? values.items[values.len - 1] : nullptr;
 }

@@ -50,7 +50,7 @@ static bool run_build(struct context *ctx, struct arguments *args, struct error 
         return false;
 
     /* An image that fails a check is written all the same, so that it can be looked into. */
-    scoped_error struct error verdict = {0};
+    scoped_error struct error verdict = {};
     json_t *report = report_new(ctx->arena, &build);
     if (arguments_has(args, "no-check")) {
         report_skip(report, "audit", "--no-check");
@@ -79,9 +79,9 @@ const struct command build_command = {
             {"output", 'o', "DIR", "the output folder (default: out/NAME)"},
             {"format", 0, "LIST", "of oci, rootfs, docker, squashfs, sif and sbom (default: oci,rootfs)"},
             {"compress", 0, "CODEC", "zstd (the default), or gzip for older runtimes"},
-            {"locked", 0, NULL, "fail rather than change the lock"},
+            {"locked", 0, nullptr, "fail rather than change the lock"},
             {"secret", 0, "NAME=FILE", "lend a file to `run` steps, as /run/secrets/NAME"},
-            {"no-check", 0, NULL, "skip the static audit and the GPU checks"},
+            {"no-check", 0, nullptr, "skip the static audit and the GPU checks"},
             {0},
         },
     .run = run_build,

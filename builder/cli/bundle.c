@@ -53,8 +53,8 @@ const struct command bundle_command = {
     .options =
         (const struct option_spec[]){
             {"output", 'o', "FILE", "the bundle to write"},
-            {"public", 0, NULL, "keep only the pins of packages that may not be passed on"},
-            {"locked", 0, NULL, "fail rather than change the lock"},
+            {"public", 0, nullptr, "keep only the pins of packages that may not be passed on"},
+            {"locked", 0, nullptr, "fail rather than change the lock"},
             {"secret", 0, "NAME=FILE", "keep this file out, as `build --secret` does"},
             {0},
         },

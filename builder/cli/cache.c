@@ -54,7 +54,7 @@ const struct command cache_command = {
     .summary = "show the cache's size, or remove all but its downloads",
     .options =
         (const struct option_spec[]){
-            {"all", 0, NULL, "prune the downloads too"},
+            {"all", 0, nullptr, "prune the downloads too"},
             {"keep", 0, "SIZE", "prune to this size instead, the least recently used first"},
             {0},
         },

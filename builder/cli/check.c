@@ -79,7 +79,7 @@ static bool check(struct context *ctx, struct arguments *args, struct error *err
 
     json_auto_t *report = json_pack("{s:s, s:s+, s:n, s:[]}", "name", image.name, "image_id",
                                     "sha256:", image.id.hex, "engine", "checks");
-    scoped_error struct error verdict = {0};
+    scoped_error struct error verdict = {};
     if ((audits && !run_audit(ctx, args, &image, report, &verdict, err)) ||
         (runs && !run_suite(ctx, args, &image, report, &verdict, err)))
         return false;
@@ -97,11 +97,11 @@ const struct command check_command = {
     .summary = "audit an image's files, then run kernels and its libraries on the GPU",
     .options =
         (const struct option_spec[]){
-            {"static", 0, NULL, "only the audit, which needs no GPU"},
+            {"static", 0, nullptr, "only the audit, which needs no GPU"},
             {"gpu", 0, "GPU", "audit for this GPU instead of the recipe's"},
             {"driver", 0, "VERSION", "audit for this driver instead of the recipe's"},
             {"accept", 0, "ID", "waive a finding of the audit"},
-            {"no-audit", 0, NULL, "only the checks on the GPU"},
+            {"no-audit", 0, nullptr, "only the checks on the GPU"},
             {"only", 0, "LIST", "run only these checks on the GPU"},
             {"engine", 0, "ENGINE", "auto, nvidia, builtin, podman, docker, enroot or apptainer"},
             {"gpus", 0, "LIST", "the host's GPUs to run on, by index or UUID (default: all)"},

@@ -8,7 +8,7 @@
 struct option_spec {
     const char *name;
     char letter;       /* 0 for none */
-    const char *value; /* what help calls its value; NULL for a flag */
+    const char *value; /* what help calls its value; null for a flag */
     const char *help;
 };
 
@@ -25,11 +25,11 @@ struct command {
     unsigned least_operands, most_operands;
     bool takes_command; /* after "--" */
     const char *summary;
-    const struct option_spec *options; /* ends with {0}; may be NULL */
+    const struct option_spec *options; /* ends with {0}; may be null */
     bool (*run)(struct context *ctx, struct arguments *args, struct error *err);
 };
 
-/* Ends with NULL. */
+/* Ends with null. */
 extern const struct command *const commands[];
 /* Every command takes these: --json, --offline, --jobs, --quiet and --help. */
 extern const struct option_spec common_options[];
@@ -37,7 +37,7 @@ extern const struct option_spec common_options[];
 bool arguments_parse(struct arena *arena, const struct command *command, char *const *words,
                      struct arguments *out, struct error *err);
 bool arguments_has(const struct arguments *args, const char *name);
-/* The last value given, or NULL. */
+/* The last value given, or null. */
 const char *arguments_value(const struct arguments *args, const char *name);
 struct strv arguments_values(const struct arguments *args, const char *name);
 

@@ -20,9 +20,8 @@ extern const struct command verify_command;
 
 /* In the order that help lists them. */
 const struct command *const commands[] = {
-    &init_command,        &build_command, &lock_command, &check_command,
-    &run_command,         &probe_command, &env_command,  &use_command,
-    &shell_init_command,  &ide_command,   &push_command, &bundle_command,
-    &verify_command,      &show_command,  &diff_command, &cache_command,
-    &completions_command, NULL,
+    &init_command,  &build_command,       &lock_command,   &check_command,      &run_command,
+    &probe_command, &env_command,         &use_command,    &shell_init_command, &ide_command,
+    &push_command,  &bundle_command,      &verify_command, &show_command,       &diff_command,
+    &cache_command, &completions_command, nullptr,
 };

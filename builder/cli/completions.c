@@ -16,9 +16,9 @@ static const struct kind {
     {"CODEC", "zstd gzip"},
     {"SHELL", "bash zsh fish"},
     {"[prune]", "prune"},
-    {"HOST", NULL, "-A hostname", "_hosts", "-xa '(__fish_print_hostnames)'"},
-    {"DIR", NULL, "-d", "_files -/", "-xa '(__fish_complete_directories)'"},
-    {"FILE", NULL, "-f", "_files", "-rF"},
+    {"HOST", nullptr, "-A hostname", "_hosts", "-xa '(__fish_print_hostnames)'"},
+    {"DIR", nullptr, "-d", "_files -/", "-xa '(__fish_complete_directories)'"},
+    {"FILE", nullptr, "-f", "_files", "-rF"},
 };
 
 static const struct kind *kind_of(const char *value)
@@ -27,10 +27,10 @@ static const struct kind *kind_of(const char *value)
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
         if (text_equal(kinds[i].value, value))
             return &kinds[i];
-    return NULL;
+    return nullptr;
 }
 
-/* NULL if it takes none. */
+/* Null if it takes none. */
 static const struct kind *kind_of_operands(const struct command *command)
 {
     const struct kind *kind = kind_of(command->operands);
@@ -44,7 +44,7 @@ struct options {
 
 static struct options options_of(struct arena *arena, const struct command *command)
 {
-    struct options options = {0};
+    struct options options = {};
     const struct option_spec *const tables[] = {command->options, common_options};
     for (size_t i = 0; i < ARRAY_LEN(tables); i++)
         for (const struct option_spec *option = tables[i]; option && option->name; option++)
@@ -60,7 +60,7 @@ static const char *bash_source(struct arena *arena, const struct kind *kind)
 static void print_bash_command(struct arena *arena, const struct command *command)
 {
     struct options options = options_of(arena, command);
-    struct strv names = {0};
+    struct strv names = {};
     vec_each(item, &options) {
         const struct option_spec *option = *item;
         strv_add(arena, &names, arena_printf(arena, "--%s", option->name));
@@ -75,7 +75,7 @@ static void print_bash_command(struct arena *arena, const struct command *comman
 
 static void print_bash(struct arena *arena)
 {
-    struct strv names = {0};
+    struct strv names = {};
     puts("_cudabox() {\n"
          "    local word=${COMP_WORDS[COMP_CWORD]} from=(-f) state\n"
          "    state=\"${COMP_WORDS[1]} ${COMP_WORDS[COMP_CWORD - 1]} $word\"\n"
@@ -97,7 +97,7 @@ static void print_bash(struct arena *arena)
 
 static const char *backslashed(struct arena *arena, const char *text, const char *special)
 {
-    scoped_buf struct buf out = {0};
+    scoped_buf struct buf out = {};
     for (; *text; text++)
         buf_printf(&out, strchr(special, *text) ? "\\%c" : "%c", *text);
     return buf_to_text(&out, arena);
@@ -112,14 +112,14 @@ static const char *zsh_value(struct arena *arena, const char *name, const struct
 static void print_zsh_command(struct arena *arena, const struct command *command)
 {
     struct options options = options_of(arena, command);
-    struct strv specs = {0};
+    struct strv specs = {};
     vec_each(item, &options) {
         const struct option_spec *option = *item;
         const char *rest =
             arena_printf(arena, "[%s]%s", backslashed(arena, option->help, "[]:\\"),
                          option->value ? zsh_value(arena, option->value, kind_of(option->value)) : "");
         strv_add(arena, &specs, arena_printf(arena, "*--%s%s", option->name, rest),
-                 option->letter ? arena_printf(arena, "*-%c%s", option->letter, rest) : NULL);
+                 option->letter ? arena_printf(arena, "*-%c%s", option->letter, rest) : nullptr);
     }
     if (command->most_operands)
         strv_add(arena, &specs,
@@ -129,7 +129,7 @@ static void print_zsh_command(struct arena *arena, const struct command *command
 
 static void print_zsh(struct arena *arena)
 {
-    struct strv described = {0};
+    struct strv described = {};
     for (const struct command *const *command = commands; *command; command++)
         strv_add(arena, &described, arena_printf(arena, "%s:%s", (*command)->name, (*command)->summary));
     printf("#compdef cudabox\n"
@@ -162,7 +162,7 @@ static void print_fish_command(struct arena *arena, const struct command *comman
         printf("%s -l %s -d '%s'", start, option->name, backslashed(arena, option->help, "'\\"));
         if (option->letter)
             printf(" -s %c", option->letter);
-        const struct kind *kind = option->value ? kind_of(option->value) : NULL;
+        const struct kind *kind = option->value ? kind_of(option->value) : nullptr;
         if (kind && kind->words)
             printf(" -xa '%s'", kind->words);
         else if (option->value)

@@ -18,7 +18,7 @@ struct diff {
 
 static const char *setting_text(struct arena *arena, const json_t *value)
 {
-    return !value ? NULL : json_is_string(value) ? json_string_value(value) : json_compact(arena, value);
+    return !value ? nullptr : json_is_string(value) ? json_string_value(value) : json_compact(arena, value);
 }
 
 static void diff_locks(struct arena *arena, const struct lock *a, const struct lock *b, struct diff *diff)
@@ -40,7 +40,7 @@ static void diff_images(struct arena *arena, const struct image *a, const struct
 {
     diff->ids_differ = !sha256_equal(&a->id, &b->id);
     diff->settings = compare_settings(arena, a, b);
-    struct map present = {0};
+    struct map present = {};
     vec_each(layer, &a->layers)
         map_put(arena, &present, layer->digest.hex, layer);
     vec_each(layer, &b->layers)
@@ -71,7 +71,7 @@ static void print_json(struct arena *arena, const struct diff *diff, bool has_im
         arena, json_pack("{s:o, s:o, s:o, s:o, s:I, s:o?}", "target", differences_to_json(&diff->target),
                          "packages", packages, "settings", differences_to_json(&diff->settings), "files",
                          differences_to_json(&diff->files), "download_size", (json_int_t)diff->download_size,
-                         "pull_size", has_images ? json_integer((json_int_t)diff->pull_size) : NULL)));
+                         "pull_size", has_images ? json_integer((json_int_t)diff->pull_size) : nullptr)));
 }
 
 static void print_text(struct arena *arena, const struct diff *diff, const struct image *pulled)
@@ -105,7 +105,7 @@ static bool run_diff(struct context *ctx, struct arguments *args, struct error *
                         !contents_require_lock(&b, "comparing with a lock", err)))
         return false;
 
-    struct diff diff = {0};
+    struct diff diff = {};
     if (a.lock && b.lock)
         diff_locks(ctx->arena, a.lock, b.lock, &diff);
     if (has_images)
@@ -115,7 +115,7 @@ static bool run_diff(struct context *ctx, struct arguments *args, struct error *
     if (arguments_has(args, "json"))
         print_json(ctx->arena, &diff, has_images);
     else
-        print_text(ctx->arena, &diff, has_images ? b.image : NULL);
+        print_text(ctx->arena, &diff, has_images ? b.image : nullptr);
     return true;
 }
 
@@ -127,7 +127,7 @@ const struct command diff_command = {
     .summary = "compare two images or locks: packages, environment and bytes to pull",
     .options =
         (const struct option_spec[]){
-            {"files", 0, NULL, "also list the files that differ"},
+            {"files", 0, nullptr, "also list the files that differ"},
             {0},
         },
     .run = run_diff,

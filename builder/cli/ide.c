@@ -28,7 +28,7 @@ static bool run_ide(struct context *ctx, struct arguments *args, struct error *e
         return error_errno(err, errno, "cannot tell the current folder");
     struct server *server; /* opened now, so that a wrong host shows here and not in the editor */
     if (!on_open(ctx, args, &server, err) ||
-        !env_open(ctx, args->operands.items[0], &(struct env_options){0}, &env, err))
+        !env_open(ctx, args->operands.items[0], &(struct env_options){}, &env, err))
         return false;
     if (server)
         strv_add(arena, &order.on, arena_printf(arena, "--on=%s", arguments_value(args, "on")));

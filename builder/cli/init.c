@@ -21,7 +21,7 @@ static bool refuse_to_overwrite(const char *path, struct error *err)
 
 static bool settle_date(struct import *import, const char *file, struct error *err)
 {
-    const char *date = file ? import_git_date(import->arena, file) : NULL;
+    const char *date = file ? import_git_date(import->arena, file) : nullptr;
     if (text_equal(import->as_of, "git")) {
         import->as_of = date;
         return date || error_set(err, ERROR_USAGE, "--as-of git needs a file that git has a commit for");
@@ -56,13 +56,13 @@ static bool read_source(struct import *import, const char *source, struct error 
         err->kind = ERROR_RECIPE;
         return false;
     }
-    return (!source || import_tag(import, source, err)) && settle_date(import, NULL, err);
+    return (!source || import_tag(import, source, err)) && settle_date(import, nullptr, err);
 }
 
 /* A recipe that the tables refuse is still written: it is the user's starting point. */
 static void warn_if_refused(struct context *ctx, const struct recipe *recipe)
 {
-    scoped_error struct error refusal = {0};
+    scoped_error struct error refusal = {};
     struct target_choices choices;
     if (!target_choices(catalog_load(ctx->arena), recipe, &choices, &refusal))
         ui_warn(ctx->ui, "this recipe will not build as it is: %s%s%s", refusal.cause,
@@ -89,7 +89,7 @@ static bool run_init(struct context *ctx, struct arguments *args, struct error *
     if (!to_stdout && !refuse_to_overwrite(path, err))
         return false;
     if (!read_host(ctx, args, &import, err) ||
-        !read_source(&import, args->operands.len ? args->operands.items[0] : NULL, err))
+        !read_source(&import, args->operands.len ? args->operands.items[0] : nullptr, err))
         return false;
 
     const char *text = json_pretty(arena, import_recipe(&import));
@@ -101,7 +101,7 @@ static bool run_init(struct context *ctx, struct arguments *args, struct error *
     report(ctx, &import, &recipe);
 
     if (arguments_has(args, "json"))
-        json_print(json_keep(arena, json_pack("{ss? sO so so}", "path", to_stdout ? NULL : path, "recipe",
+        json_print(json_keep(arena, json_pack("{ss? sO so so}", "path", to_stdout ? nullptr : path, "recipe",
                                               recipe.document, "notes", json_from_strv(&import.notes),
                                               "left_out", json_from_strv(&import.left_out))));
     else if (to_stdout)

@@ -19,7 +19,7 @@ const char *launch_place_for(const char *folder)
     for (size_t i = 0; i < ARRAY_LEN(trees); i++)
         if (path_is_within(folder, trees[i]))
             return SPARE_FOLDER;
-    return text_matches_any(folder, (const char *[]){"/", "/opt", "/var", NULL}) ? SPARE_FOLDER : folder;
+    return text_matches_any(folder, (const char *[]){"/", "/opt", "/var", nullptr}) ? SPARE_FOLDER : folder;
 }
 
 static bool real_path(struct arena *arena, const char *path, const char **out, struct error *err)
@@ -101,7 +101,7 @@ static void choose_command(struct arena *arena, const struct arguments *args, st
         strv_add(arena, &launch->argv, "/bin/sh", "-c", "test -x /bin/bash && exec /bin/bash; exec /bin/sh");
     else if (image->workdir && *image->workdir &&
              (launch->argv.len > 1 ||
-              !text_matches_any(path_name(launch->argv.items[0]), (const char *[]){"sh", "bash", NULL})))
+              !text_matches_any(path_name(launch->argv.items[0]), (const char *[]){"sh", "bash", nullptr})))
         launch->folder = image->workdir;
 }
 

@@ -11,8 +11,8 @@
     {"mount", 0, "FROM:TO[:ro]", "also give the command this file or folder"}, \
     {"env", 'e', "NAME[=VALUE]", "set a variable, or pass on the one of that name"}, \
     {"at", 0, "PATH", "where the current folder appears (default: at its own path)"}, \
-    {"read-only", 0, NULL, "allow no writes to the image's folders, as clusters often do"}, \
-    {"privileged", 0, NULL, "keep root's capabilities, which profilers may need"}
+    {"read-only", 0, nullptr, "allow no writes to the image's folders, as clusters often do"}, \
+    {"privileged", 0, nullptr, "keep root's capabilities, which profilers may need"}
 // clang-format on
 
 /* Runs the command of `args` on this host, and sets their status. */

@@ -10,7 +10,7 @@
 static json_t *describe(struct context *ctx, struct fetcher *fetcher, const char *path,
                         const struct lock *lock)
 {
-    struct strv sources = {0};
+    struct strv sources = {};
     uint64_t size = 0;
     vec_each(package, &lock->packages) {
         strv_add_unique(ctx->arena, &sources, package->source);
@@ -31,7 +31,7 @@ static void print_summary(struct arena *arena, const json_t *summary)
            cudnn ? cudnn : "", json_text(summary, "driver"), (long long)json_number(summary, "packages"),
            text_size(arena, (uint64_t)json_number(summary, "download_size")));
     size_t index = 0;
-    const json_t *mirror = NULL;
+    const json_t *mirror = nullptr;
     json_array_foreach(json_object_get(summary, "mirrors"), index, mirror)
         printf("  %-20s %s (%s)\n", json_text(mirror, "source"), json_text(mirror, "address"),
                json_text(mirror, "from"));
@@ -74,8 +74,9 @@ const struct command lock_command = {
     .summary = "resolve a recipe and write its lock, without building",
     .options =
         (const struct option_spec[]){
-            {"update", 'u', NULL, "move the named packages, or with no NAME all, to their newest versions"},
-            {"locked", 0, NULL, "fail if the lock is missing or stale, and write nothing"},
+            {"update", 'u', nullptr,
+             "move the named packages, or with no NAME all, to their newest versions"},
+            {"locked", 0, nullptr, "fail if the lock is missing or stale, and write nothing"},
             {0},
         },
     .run = run_lock,

@@ -16,7 +16,7 @@ enum {
 
 static bool find_command(struct arena *arena, const char *name, const struct command **out, struct error *err)
 {
-    struct strv names = {0};
+    struct strv names = {};
     for (const struct command *const *command = commands; *command; command++) {
         *out = *command;
         if (text_equal((*command)->name, name))
@@ -46,7 +46,7 @@ static bool count_threads(const char *jobs, unsigned *threads, struct error *err
 static bool run_command(struct arena *arena, const char *name, char *const *words, int *status,
                         struct error *err)
 {
-    const struct command *command = NULL;
+    const struct command *command = nullptr;
     struct arguments args;
     if (!find_command(arena, name, &command, err) || !arguments_parse(arena, command, words, &args, err))
         return false;
@@ -72,8 +72,8 @@ static bool dispatch(char *const *words, int *status, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
     if (text_equal(words[0], "help") && words[1])
-        return run_command(arena, words[1], (char *[]){"--help", NULL}, status, err);
-    if (!words[0] || text_matches_any(words[0], (const char *[]){"help", "--help", "-h", NULL})) {
+        return run_command(arena, words[1], (char *[]){"--help", nullptr}, status, err);
+    if (!words[0] || text_matches_any(words[0], (const char *[]){"help", "--help", "-h", nullptr})) {
         help_print_overview();
         *status = words[0] ? 0 : 2;
         return true;
@@ -95,7 +95,7 @@ static bool flush_results(struct error *err)
 
 int main(int argc, char **argv)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     int status = 0;
     if (argc > 0 && dispatch(argv + 1, &status, &err) && flush_results(&err))
         return status;

@@ -5,7 +5,7 @@
 bool on_open(struct context *ctx, const struct arguments *args, struct server **out, struct error *err)
 {
     const char *on = arguments_value(args, "on"), *srun = arguments_value(args, "srun");
-    *out = NULL;
+    *out = nullptr;
     if (on || !srun)
         return !on || server_open(ctx, on, srun, out, err);
     error_set(err, ERROR_USAGE, "--srun needs --on");

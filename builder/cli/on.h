@@ -10,7 +10,7 @@
     {"srun", 0, "OPTIONS", "with --on, do it in a Slurm job, started with these options"}
 // clang-format on
 
-/* `*out` is NULL without --on. */
+/* `*out` is null without --on. */
 bool on_open(struct context *ctx, const struct arguments *args, struct server **out, struct error *err);
 /* engine/survey.h's report, of the server or else of this host. */
 bool on_survey(struct context *ctx, const struct arguments *args, json_t **report, struct error *err);

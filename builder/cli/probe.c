@@ -71,7 +71,7 @@ static bool probe(struct context *ctx, struct arguments *args, struct error *err
     if (!on_survey(ctx, args, &report, err))
         return false;
     /* Always this machine's: a server downloads nothing. */
-    json_object_set(report, "mirrors", mirrors_report(mirrors_open(ctx, NULL), NULL));
+    json_object_set(report, "mirrors", mirrors_report(mirrors_open(ctx, nullptr), nullptr));
     if (arguments_has(args, "json"))
         json_print(report);
     else

@@ -67,7 +67,7 @@ static bool gather_attachments(struct push *self, struct attachments *out, struc
 static bool to_registry(struct push *self, struct error *err)
 {
     struct reference reference;
-    struct attachments attachments = {0};
+    struct attachments attachments = {};
     struct shipment shipment;
     if (!reference_parse(self->ctx->arena, self->destination, &reference, err) || !open_target(self, err) ||
         !gather_attachments(self, &attachments, err) ||
@@ -160,7 +160,7 @@ static bool to_destination(struct push *self, struct error *err)
 {
     if (text_starts_with(self->destination, "ssh://"))
         return to_host(self, err);
-    if (!text_matches_any(self->destination, (const char *[]){"docker:*", "podman:*", NULL})) {
+    if (!text_matches_any(self->destination, (const char *[]){"docker:*", "podman:*", nullptr})) {
         error_set(err, ERROR_USAGE, "`%s` is not a destination",
                   url_scrub(self->ctx->arena, self->destination));
         return error_hint(err,
@@ -190,7 +190,7 @@ const struct command push_command = {
     .options =
         (const struct option_spec[]){
             {"format", 0, "LIST", "what to leave on an ssh host, as for build (default: oci)"},
-            {"no-attach", 0, NULL,
+            {"no-attach", 0, nullptr,
              "leave out the SBOM and the check report, which a registry otherwise gets"},
             {0},
         },

@@ -21,7 +21,7 @@ static void forward_variable(struct arena *arena, const char *name, struct serve
  * Not so the variables that would steer the agent itself, which hold no secret. */
 static void forward_env_option(struct arena *arena, const char *text, struct server_command *command)
 {
-    static const char *const agents_own[] = {"HOME", "PATH", "TMPDIR", "XDG_*", "LD_*", "CUDABOX_*", NULL};
+    static const char *const agents_own[] = {"HOME", "PATH", "TMPDIR", "XDG_*", "LD_*", "CUDABOX_*", nullptr};
     if (*text && !strchr(text, '=')) {
         const char *value = getenv(text);
         if (!value)
@@ -49,15 +49,15 @@ static void forward_options(struct arena *arena, const struct arguments *args, s
                 strv_add(arena, &command->arguments, flag, *value);
         }
     }
-    for (const char *const *name = (const char *[]){"TERM", "COLORTERM", "NO_COLOR", NULL}; *name; name++)
+    for (const char *const *name = (const char *[]){"TERM", "COLORTERM", "NO_COLOR", nullptr}; *name; name++)
         forward_variable(arena, *name, command);
-    strv_add(arena, &command->arguments, arguments_has(args, "quiet") ? "--quiet" : NULL);
+    strv_add(arena, &command->arguments, arguments_has(args, "quiet") ? "--quiet" : nullptr);
 }
 
 static bool holds_home(struct arena *arena, const char *folder)
 {
     const char *home = getenv("HOME");
-    const char *real = home ? file_real_path(arena, home) : NULL;
+    const char *real = home ? file_real_path(arena, home) : nullptr;
     return text_equal(folder, "/") || (real && path_is_within(real, folder));
 }
 
@@ -70,7 +70,7 @@ static bool run_there(struct context *ctx, struct arguments *args, struct server
     struct server_command command = {.folder = here, .wanted = arguments_values(args, "sync")};
     if (holds_home(ctx->arena, here)) {
         ui_warn(ctx->ui, "this folder holds your whole home, so it is not sent; run from a project's folder");
-        command.folder = NULL;
+        command.folder = nullptr;
     }
     /* The same path as here, so that compilers' messages and debuggers' file names fit the editor's. */
     strv_add(ctx->arena, &command.arguments, "--at", launch_place_for(here));

@@ -12,19 +12,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* NULL if there is none that this release can read: it only adds detail. */
+/* Null if there is none that this release can read: it only adds detail. */
 static const struct recipe *read_recipe(struct arena *arena, const struct contents *contents)
 {
-    scoped_error struct error unreadable = {0};
+    scoped_error struct error unreadable = {};
     struct recipe *recipe = arena_make(arena, struct recipe);
     return contents->recipe.data && recipe_parse(arena, "recipe.json", contents->recipe, recipe, &unreadable)
                ? recipe
-               : NULL;
+               : nullptr;
 }
 
 static struct strv name_packages(struct arena *arena, const struct packages *packages)
 {
-    struct strv names = {0};
+    struct strv names = {};
     vec_each(package, packages)
         vec_push(arena, &names,
                  text_printable(arena, arena_printf(arena, "%s %s", package->name, package->version)));
@@ -56,7 +56,7 @@ static bool show_why(struct arena *arena, const struct contents *contents, const
 {
     const struct recipe *recipe = read_recipe(arena, contents);
     json_t *answers = json_keep(arena, json_array());
-    struct strv known = {0};
+    struct strv known = {};
     vec_each(package, &contents->lock->packages) {
         vec_push(arena, &known, package->name);
         if (!text_equal(why_name(arena, package->name), why_name(arena, name)))
@@ -133,10 +133,10 @@ static bool run_show(struct context *ctx, struct arguments *args, struct error *
     struct arena *arena = ctx->arena;
     bool as_json = arguments_has(args, "json");
     bool as_job = arguments_has(args, "slurm") || arguments_has(args, "kubernetes");
-    if (count_given(args, (const char *[]){"why", "cite", "slurm", "kubernetes", NULL}) > 1)
+    if (count_given(args, (const char *[]){"why", "cite", "slurm", "kubernetes", nullptr}) > 1)
         return error_set(err, ERROR_USAGE, "choose one of --why, --cite, --slurm and --kubernetes");
     if (!as_job &&
-        (args->command.len || count_given(args, (const char *[]){"image", "engine", "nodes", NULL})))
+        (args->command.len || count_given(args, (const char *[]){"image", "engine", "nodes", nullptr})))
         return error_set(err, ERROR_USAGE,
                          "--image, --engine, --nodes and a command are for --slurm and --kubernetes");
     struct contents contents;
@@ -168,9 +168,9 @@ const struct command show_command = {
     .options =
         (const struct option_spec[]){
             {"why", 0, "NAME", "say what brought this package in"},
-            {"cite", 0, NULL, "print the environment paragraph for a paper"},
-            {"slurm", 0, NULL, "print an sbatch script that checks each node and then runs the command"},
-            {"kubernetes", 0, NULL, "print the same as a Kubernetes Job"},
+            {"cite", 0, nullptr, "print the environment paragraph for a paper"},
+            {"slurm", 0, nullptr, "print an sbatch script that checks each node and then runs the command"},
+            {"kubernetes", 0, nullptr, "print the same as a Kubernetes Job"},
             {"image", 0, "PLACE", "where the job finds the image (default: where it was last pushed)"},
             {"engine", 0, "NAME", "for Slurm, pyxis or apptainer (default: by the place)"},
             {"nodes", 0, "N", "how many nodes the job takes (default: 1)"},

@@ -13,7 +13,7 @@
 static const char *describe(struct arena *arena, const struct envs *envs, bool as_json)
 {
     json_t *list = json_keep(arena, json_array());
-    scoped_buf struct buf table = {0};
+    scoped_buf struct buf table = {};
     int width = 0;
     vec_each(env, envs)
         width = MAX(width, (int)strlen(env->name));
@@ -33,7 +33,7 @@ static const char *describe(struct arena *arena, const struct envs *envs, bool a
 /* With a `dialect`, all that goes to stdout is code. */
 static bool list(struct arena *arena, const struct dialect *dialect, bool as_json, struct error *err)
 {
-    struct envs envs = {0};
+    struct envs envs = {};
     if (!env_list(arena, &envs, err))
         return false;
     const char *text = describe(arena, &envs, as_json);
@@ -44,9 +44,9 @@ static bool list(struct arena *arena, const struct dialect *dialect, bool as_jso
 static bool run_use(struct context *ctx, struct arguments *args, struct error *err)
 {
     struct arena *arena = ctx->arena;
-    const struct dialect *dialect = NULL;
+    const struct dialect *dialect = nullptr;
     const char *shell = arguments_value(args, "shell"),
-               *target = args->operands.len ? args->operands.items[0] : NULL;
+               *target = args->operands.len ? args->operands.items[0] : nullptr;
     bool off = arguments_has(args, "off");
     if (shell && !dialect_find(shell, &dialect, err))
         return false;
@@ -60,9 +60,9 @@ static bool run_use(struct context *ctx, struct arguments *args, struct error *e
                                "`cudabox shell-init fish | source`");
     }
     struct env env;
-    if (target && !env_open(ctx, target, &(struct env_options){0}, &env, err))
+    if (target && !env_open(ctx, target, &(struct env_options){}, &env, err))
         return false;
-    struct map changes = variables_switch(arena, target ? &env.variables : NULL);
+    struct map changes = variables_switch(arena, target ? &env.variables : nullptr);
     fputs(dialect_apply(arena, dialect, &changes), stdout);
     if (target)
         ui_step(ctx->ui, "Using", "%s, with CUDA %s", env.name,
@@ -77,7 +77,7 @@ const struct command use_command = {
     .summary = "switch this shell to a toolkit, or list those that there are",
     .options =
         (const struct option_spec[]){
-            {"off", 0, NULL, "put the shell's variables back as they were"},
+            {"off", 0, nullptr, "put the shell's variables back as they were"},
             {"shell", 0, "SHELL",
              "print the code for bash, zsh or fish to evaluate, as shell-init's function does"},
             {0},

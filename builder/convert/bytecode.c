@@ -47,7 +47,7 @@ struct job {
 
 static void find_modules(struct arena *arena, struct job *job)
 {
-    struct map shipped = {0};
+    struct map shipped = {};
     vec_each(entry, &job->source->entries)
         if (text_ends_with(entry->header.path, ".pyc"))
             map_put(arena, &shipped, entry->header.path, entry);
@@ -69,8 +69,8 @@ static void run_batch(struct task *task)
     const char *script = (const char *)embedded_file("python/compile.py").data;
     /* A fixed seed fixes the order of sets among the constants. */
     struct process python = {
-        .argv = (const char *[]){batch->compiler->python, "-B", "-S", "-s", "-c", script, NULL},
-        .env = (const char *[]){"PYTHONHASHSEED=0", "PYTHONUTF8=1", NULL},
+        .argv = (const char *[]){batch->compiler->python, "-B", "-S", "-s", "-c", script, nullptr},
+        .env = (const char *[]){"PYTHONHASHSEED=0", "PYTHONUTF8=1", nullptr},
         .folder = path_parent(batch->arena, batch->compiler->python),
     };
     if (process_capture(batch->arena, &python, buf_bytes(&batch->input), &batch->result, &batch->err) &&
@@ -123,7 +123,7 @@ static bool start_batch(struct job *job, struct error *err)
     struct context *ctx = job->compiler->ctx;
     vec_push(ctx->arena, &job->started, job->filling);
     pool_fork(ctx->pool, &job->filling->task);
-    job->filling = NULL;
+    job->filling = nullptr;
     return job->started.len - job->finished <= pool_threads(ctx->pool) || finish_batch(job, err);
 }
 
@@ -135,7 +135,8 @@ static void add_length(struct buf *out, uint64_t length)
 static bool add_module(void *state, const struct piece_entry *entry, struct reader *data, struct error *err)
 {
     struct job *job = state;
-    const char *compiled = entry->header.type == TAR_FILE ? map_get(&job->wanted, entry->header.path) : NULL;
+    const char *compiled =
+        entry->header.type == TAR_FILE ? map_get(&job->wanted, entry->header.path) : nullptr;
     if (!compiled)
         return true;
     if (!job->filling) {
@@ -159,7 +160,7 @@ static bool produce(struct piece_writer *writer, void *state, struct error *err)
     job->writer = writer;
     bool done = piece_read(job->source, add_module, job, err) && (!job->filling || start_batch(job, err));
     while (job->finished < job->started.len)
-        done = finish_batch(job, done ? err : NULL);
+        done = finish_batch(job, done ? err : nullptr);
     if (job->filling)
         release_batch(job->filling);
     return done;
@@ -179,12 +180,12 @@ static bool install_python(struct compiler *compiler, struct fetcher *fetcher, c
     struct context *ctx = compiler->ctx;
     bool is_native = text_equal(lock->target.arch, HOST_ARCH);
     struct packages python = tools_closure(ctx->arena, is_native ? &lock->packages : &lock->build_packages,
-                                           &(struct strv){(const char *[]){"python", NULL}, 1});
+                                           &(struct strv){(const char *[]){"python", nullptr}, 1});
     if (!python.len || (!is_native && !text_equal(HOST_ARCH, "amd64"))) {
         error_set(err, ERROR_RECIPE, "the lock has no Python that runs on " HOST_ARCH " to compile bytecode");
         return error_hint(err, "set \"bytecode\": false, or build on an %s host", lock->target.arch);
     }
-    const char *prefix = NULL;
+    const char *prefix = nullptr;
     if (!tools_install(ctx, fetcher, lock, &python, codec, &prefix, err))
         return false;
     compiler->python = arena_printf(ctx->arena, "%s/bin/python%s", prefix, python_version(ctx->arena, lock));

@@ -17,7 +17,7 @@ struct install {
     const struct conversion *conversion;
     struct piece_writer *writer;
     struct conda_info info;
-    const char *site_packages; /* for a noarch Python package; else NULL */
+    const char *site_packages; /* for a noarch Python package; else null */
     const char *licenses;      /* the folder that takes the package's info/licenses */
     struct map written;        /* the paths in the package that have been installed */
     struct strv files;         /* the same and the launchers, relative to the prefix, for conda-meta */
@@ -25,7 +25,7 @@ struct install {
 
 static bool is_license(const char *path)
 {
-    return text_matches_any(path, (const char *[]){"info/licenses/*", "info/LICENSE*", NULL});
+    return text_matches_any(path, (const char *[]){"info/licenses/*", "info/LICENSE*", nullptr});
 }
 
 static const char *path_in_prefix(const struct install *install, const char *path)
@@ -51,7 +51,7 @@ static uint32_t mode_for_everyone(uint32_t mode)
 static bool add_entry(const struct install *install, struct tar_reader *tar, const struct tar_entry *entry,
                       struct reader *data, struct error *err)
 {
-    scoped_buf struct buf header = {0};
+    scoped_buf struct buf header = {};
     if (!tar_header_relocate(&header, tar_raw_header(tar), entry))
         tar_header_encode(&header, entry);
     return piece_add_encoded(install->writer, entry, buf_bytes(&header), data, err);
@@ -64,8 +64,8 @@ static bool add_with_prefix(const struct install *install, struct tar_reader *ta
         scoped_reader struct reader *data = conda_prefix_replace_binary(tar_data(tar), file->placeholder);
         return add_entry(install, tar, entry, data, err);
     }
-    scoped_buf struct buf original = {0};
-    scoped_buf struct buf replaced = {0};
+    scoped_buf struct buf original = {};
+    scoped_buf struct buf replaced = {};
     if (!reader_read_all(tar_data(tar), LIMIT_DOCUMENT_SIZE, &original, err))
         return error_context(err, "reading `%s`", entry->path);
     conda_prefix_replace_text(buf_bytes(&original), file->placeholder, &replaced);
@@ -147,7 +147,7 @@ static bool install_payload(struct install *install, struct error *err)
 static bool announce(const struct install *install, struct error *err)
 {
     struct arena *arena = install->arena;
-    struct strv paths = {0}, folders = {0};
+    struct strv paths = {}, folders = {};
     vec_push(arena, &folders, path_join(arena, install->licenses, "info/licenses"));
     map_each(file, &install->info.files)
         strv_add(arena, ((const struct conda_file *)file->value)->is_directory ? &folders : &paths,
@@ -159,7 +159,7 @@ static bool announce(const struct install *install, struct error *err)
         return false;
     vec_each(folder, &folders)
         if (!piece_add(install->writer, &(struct tar_entry){*folder, .type = TAR_DIRECTORY, .mode = 0755},
-                       NULL, err))
+                       nullptr, err))
             return false;
     return true;
 }
@@ -259,7 +259,7 @@ static const char *conda_variant(const struct conversion *conversion)
     const struct package *package = conversion->package;
     bool may_be_python = json_object_get(package->details, "noarch") &&
                          !text_equal(json_text(package->details, "noarch"), "generic");
-    const char *site_packages = may_be_python ? python_site_packages(arena, conversion->lock) : NULL;
+    const char *site_packages = may_be_python ? python_site_packages(arena, conversion->lock) : nullptr;
     return arena_printf(arena, "%s/%s %s %s", package->source, package->path,
                         site_packages ? site_packages : "",
                         site_packages ? python_version(arena, conversion->lock) : "");

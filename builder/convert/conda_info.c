@@ -13,12 +13,12 @@
 #define OLD_PLACEHOLDER "/opt/anaconda1anaconda2anaconda3"
 
 static const char *const wanted_documents[] = {"info/index.json", "info/paths.json", "info/link.json",
-                                               "info/files",      "info/has_prefix", NULL};
+                                               "info/files",      "info/has_prefix", nullptr};
 
 static bool find_part(const struct zip *zip, const char *pattern, struct conda_part *out, struct error *err)
 {
     vec_each(member, &zip->members)
-        if (!member->deflated && text_matches_any(member->name, (const char *[]){pattern, NULL})) {
+        if (!member->deflated && text_matches_any(member->name, (const char *[]){pattern, nullptr})) {
             out->size = member->packed_size;
             return zip_data_offset(zip, member, &out->offset, err);
         }
@@ -59,7 +59,7 @@ static bool read_documents(struct arena *arena, int fd, struct conda_part part, 
                              LIMIT_PACKAGE_FILES);
         if (!text_matches_any(entry->path, wanted_documents))
             continue;
-        scoped_buf struct buf content = {0};
+        scoped_buf struct buf content = {};
         if (!reader_read_all(tar_data(tar), LIMIT_DOCUMENT_SIZE, &content, err))
             return error_context(err, "reading `%s`", entry->path);
         map_put(arena, documents, entry->path, buf_to_text(&content, arena));
@@ -71,14 +71,14 @@ static bool parse_document(struct arena *arena, const struct map *documents, con
                            struct error *err)
 {
     const char *text = map_get(documents, name);
-    *out = NULL;
+    *out = nullptr;
     return !text || json_parse(arena, text_bytes(text), name, out, err);
 }
 
 static bool add_file(struct arena *arena, struct conda_info *info, const char *path, struct conda_file file,
                      struct error *err)
 {
-    const char *clean = path ? path_in_image(arena, path) : NULL;
+    const char *clean = path ? path_in_image(arena, path) : nullptr;
     if (!clean || !*clean)
         return error_set(err, ERROR_INTEGRITY, "it lists the path `%s`, which is not inside it",
                          path ? path : "");
@@ -113,7 +113,7 @@ static bool read_old_lists(struct arena *arena, const struct map *documents, str
         return error_set(err, ERROR_INTEGRITY, "it is not a conda package: it has no list of files");
     struct strv paths = strv_split(arena, map_get(documents, "info/files"), "\r\n");
     vec_each(path, &paths)
-        if (!add_file(arena, info, *path, (struct conda_file){0}, err))
+        if (!add_file(arena, info, *path, (struct conda_file){}, err))
             return false;
 
     struct strv lines = strv_split(arena, map_get(documents, "info/has_prefix"), "\r\n");
@@ -121,7 +121,7 @@ static bool read_old_lists(struct arena *arena, const struct map *documents, str
         const char *space = strchrnul(*line, ' '), *binary = text_after(space, " binary ");
         const char *path = binary ? binary : text_after(space, " text ");
         struct conda_file file = {path ? arena_copy(arena, *line, (size_t)(space - *line)) : OLD_PLACEHOLDER,
-                                  .is_binary = binary != NULL};
+                                  .is_binary = binary != nullptr};
         if (!add_file(arena, info, path ? path : *line, file, err))
             return false;
     }
@@ -131,8 +131,8 @@ static bool read_old_lists(struct arena *arena, const struct map *documents, str
 bool conda_info_read(struct arena *arena, int fd, const char *file_name, struct conda_info *out,
                      struct error *err)
 {
-    *out = (struct conda_info){0};
-    struct map documents = {0};
+    *out = (struct conda_info){};
+    struct map documents = {};
     json_t *paths, *link;
     if (!find_parts(arena, fd, file_name, out, err) ||
         !read_documents(arena, fd, out->metadata, &documents, err) ||
@@ -154,7 +154,7 @@ bool conda_info_read(struct arena *arena, int fd, const char *file_name, struct 
 static bool hash_part(int fd, struct conda_part part, struct sha256 *out, struct error *err)
 {
     scoped_reader struct reader *packed = reader_from_file(fd, part.offset, part.size);
-    scoped_writer struct writer *hasher = sha256_writer(NULL);
+    scoped_writer struct writer *hasher = sha256_writer(nullptr);
     bool hashed = reader_copy(packed, part.size, hasher, err);
     *out = sha256_writer_digest(hasher);
     return hashed;

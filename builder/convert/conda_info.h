@@ -10,7 +10,7 @@ struct conda_part {
 };
 
 struct conda_file {
-    const char *placeholder; /* NULL if it has none */
+    const char *placeholder; /* Null if it has none */
     bool is_binary, is_directory;
     uint64_t size; /* as listed, unchecked; 0 for a link or if unknown */
 };

@@ -30,7 +30,7 @@ static bool convert_download(struct download *download, struct error *err)
     if (!file_open(download->file, &fd, err))
         return false;
     job->conversion.fd = fd;
-    job->conversion.arrival = NULL;
+    job->conversion.arrival = nullptr;
     return piece_make(job->conversion.ctx, &job->order, &job->piece, err) ||
            error_context(err, "converting %s from `%s`", job->order.name, download->source);
 }
@@ -56,7 +56,7 @@ static struct download download_of_job(struct job *job)
 static bool plan_job(struct job *job, enum codec codec, struct error *err)
 {
     const struct package *package = job->conversion.package;
-    job->converter = package->kind < ARRAY_LEN(converters) ? converters[package->kind] : NULL;
+    job->converter = package->kind < ARRAY_LEN(converters) ? converters[package->kind] : nullptr;
     if (!job->converter)
         return error_set(err, ERROR_RECIPE, "`%s` is of a kind that cannot be installed as it is",
                          package->name);
@@ -80,7 +80,7 @@ bool convert_packages(struct context *ctx, struct fetcher *fetcher, const struct
     if (!cache_hold(ctx->cache, err))
         return false;
     struct job *jobs = arena_array(ctx->arena, struct job, packages->len);
-    VEC(struct download) missing = {0};
+    VEC(struct download) missing = {};
     uint64_t missing_size = 0;
     vec_each(package, packages) {
         struct job *job = &jobs[package - packages->items];
@@ -100,7 +100,7 @@ bool convert_packages(struct context *ctx, struct fetcher *fetcher, const struct
         ui_step(ctx->ui, "Converted", "%zu of %zu packages (%s) in %.1f s", missing.len, packages->len,
                 text_size(ctx->arena, missing_size), ui_clock() - start);
     }
-    *out = (struct pieces){0};
+    *out = (struct pieces){};
     for (size_t i = 0; i < packages->len; i++)
         vec_push(ctx->arena, out, jobs[i].piece);
     return true;

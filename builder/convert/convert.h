@@ -15,11 +15,11 @@ struct conversion {
 };
 
 struct converter {
-    /* All that shapes the piece besides the package's bytes, such as Python's version. May be NULL. */
+    /* All that shapes the piece besides the package's bytes, such as Python's version. May be null. */
     const char *(*variant)(const struct conversion *conversion);
     /* Runs as a pool job. */
     bool (*convert)(const struct conversion *conversion, struct piece_writer *writer, struct error *err);
-    /* Packages whose name ends so can be converted as they arrive. May be NULL. */
+    /* Packages whose name ends so can be converted as they arrive. May be null. */
     const char *streamed_suffix;
 };
 

@@ -12,7 +12,7 @@
 
 #include <string.h>
 
-const char *const deb_merged_folders[] = {"bin", "sbin", "lib", "lib32", "lib64", "libx32", NULL};
+const char *const deb_merged_folders[] = {"bin", "sbin", "lib", "lib32", "lib64", "libx32", nullptr};
 
 struct unpacking {
     struct arena *arena;
@@ -41,7 +41,7 @@ static bool is_left_out_of_slim(const struct tar_entry *entry)
 {
     static const char *const reading_matter[] = {"usr/share/doc/*",     "usr/share/info/*",
                                                  "usr/share/lintian/*", "usr/share/locale/*",
-                                                 "usr/share/man/*",     NULL};
+                                                 "usr/share/man/*",     nullptr};
     if (!text_matches_any(entry->path, reading_matter))
         return false;
     /* A package may share another's licence, through a link in place of its folder. */
@@ -62,7 +62,7 @@ static bool add_data(struct unpacking *unpacking, const struct tar_entry *entry,
         placed.path = merged_path(unpacking->arena, entry->path);
     if (entry->type == TAR_HARDLINK)
         placed.link = merged_path(unpacking->arena, entry->link);
-    return piece_add(unpacking->writer, &placed, entry->type == TAR_FILE ? data : NULL, err);
+    return piece_add(unpacking->writer, &placed, entry->type == TAR_FILE ? data : nullptr, err);
 }
 
 static bool keep_metadata(struct unpacking *unpacking, const struct tar_entry *entry, struct reader *data,
@@ -80,7 +80,7 @@ static bool read_member(struct unpacking *unpacking, const struct conversion *co
                                       struct error *),
                         struct error *err)
 {
-    scoped_reader struct reader *member = NULL;
+    scoped_reader struct reader *member = nullptr;
     if (!ar_read(conversion->fd, name, &member, err))
         return false;
     scoped_reader struct reader *decoded = codec_decoder(member);

@@ -16,7 +16,7 @@ static int64_t nanoseconds(struct timespec time)
 /* A key from the files' stamps, so that a build in which nothing changed reads none of them. */
 static struct sha256 key_of(const struct local_files *files, enum codec codec)
 {
-    scoped_buf struct buf stamps = {0};
+    scoped_buf struct buf stamps = {};
     vec_each(file, files) {
         pack_text(&stamps, file->entry.path);
         pack_text(&stamps, file->host_path);
@@ -48,14 +48,14 @@ static bool produce(struct piece_writer *writer, void *state, struct error *err)
 {
     const struct local_files *files = state;
     scoped_arena struct arena *arena = arena_new();
-    struct strv paths = {0};
+    struct strv paths = {};
     vec_each(file, files)
         strv_add(arena, &paths, file->entry.path);
     if (!piece_announce(writer, &paths, err))
         return false;
     vec_each(file, files)
         if (!(file->entry.type == TAR_FILE ? add_file(writer, file, err)
-                                           : piece_add(writer, &file->entry, NULL, err)))
+                                           : piece_add(writer, &file->entry, nullptr, err)))
             return false;
     return true;
 }
@@ -78,12 +78,12 @@ static bool is_within_any(struct arena *arena, const char *path, const struct st
 static struct local_files place(struct arena *arena, const struct local_files *found, const char *destination,
                                 const struct files_selection *selection, bool *met)
 {
-    struct local_files placed = {0};
+    struct local_files placed = {};
     vec_each(file, found) {
         const char *path = *file->entry.path ? path_join(arena, destination, file->entry.path) : destination;
         file->entry.path = path;
         if (*path && (!selection->only || is_within_any(arena, path, selection->only, met)) &&
-            !is_within_any(arena, path, &selection->except, NULL))
+            !is_within_any(arena, path, &selection->except, nullptr))
             vec_push(arena, &placed, *file);
     }
     return placed;

@@ -5,7 +5,7 @@
 #include "recipe/recipe.h"
 
 struct files_selection {
-    const struct strv *only; /* paths in the image, each of which must select something; NULL for all */
+    const struct strv *only; /* paths in the image, each of which must select something; null for all */
     struct strv except;      /* paths in the image */
     struct strv excluded_host_paths; /* beyond what convert/local.h always leaves out */
 };

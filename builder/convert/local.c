@@ -72,7 +72,7 @@ static enum verdict judge(const struct walk *walk, const char *host_path)
 /* Of any recipe, since several may share a folder. */
 static bool is_output_folder(struct arena *arena, const char *folder)
 {
-    scoped_error struct error not_ours = {0};
+    scoped_error struct error not_ours = {};
     const char *path = path_join(arena, folder, "report.json");
     struct stat status;
     json_t *report;
@@ -106,7 +106,7 @@ static bool take(struct walk *walk, struct local_file file, struct error *err)
     file.entry.mode = S_ISLNK(mode) ? 0777 : S_ISDIR(mode) || (mode & S_IXUSR) ? 0755 : 0644;
     file.entry.type = S_ISLNK(mode) ? TAR_SYMLINK : S_ISDIR(mode) ? TAR_DIRECTORY : TAR_FILE;
     file.entry.size = S_ISREG(mode) ? file.status.st_size : 0;
-    file.entry.link = S_ISLNK(mode) ? file_read_link(walk->arena, file.host_path) : NULL;
+    file.entry.link = S_ISLNK(mode) ? file_read_link(walk->arena, file.host_path) : nullptr;
     if (S_ISLNK(mode) && !file.entry.link)
         return error_errno(err, errno, "cannot read `%s`", file.host_path);
     if (S_ISLNK(mode) || S_ISDIR(mode) || S_ISREG(mode))
@@ -120,7 +120,7 @@ static bool visit(struct walk *walk, const struct local_file *file, struct error
 static bool visit_folder(struct walk *walk, const struct local_file *folder, bool is_wanted,
                          struct error *err)
 {
-    struct strv names = {0};
+    struct strv names = {};
     if (!interrupt_check(err) || !folder_list(walk->arena, folder->host_path, &names, err))
         return false;
     size_t before = walk->out->len;
@@ -163,7 +163,7 @@ bool local_list(struct context *ctx, const struct recipe *recipe, const char *so
     if (!S_ISDIR(top.status.st_mode) && !S_ISREG(top.status.st_mode))
         return error_set(err, ERROR_RECIPE, "`%s` is neither a file nor a folder", source);
 
-    *out = (struct local_files){0};
+    *out = (struct local_files){};
     struct walk walk = {.arena = arena, .out = out};
     strv_add(arena, &walk.excluded, real_path(arena, cache_root(ctx->cache)));
     for (size_t i = 0; excluded && i < excluded->len; i++)

@@ -25,6 +25,6 @@ struct local_files {
 };
 
 /* Sorted, with an entry for a folder only if it is empty. `excluded` holds more host paths to leave out,
- * which need not exist, and may be NULL. */
+ * which need not exist, and may be null. */
 bool local_list(struct context *ctx, const struct recipe *recipe, const char *source,
                 const struct strv *excluded, struct local_files *out, struct error *err);

@@ -34,7 +34,7 @@ static const char *licence_path(const struct unpacking *self, const char *name)
 
 static bool is_licence(const char *path)
 {
-    static const char *const names[] = {"LICENSE", "EULA.txt", "doc/EULA.txt", "NVIDIA_SLA_*.txt", NULL};
+    static const char *const names[] = {"LICENSE", "EULA.txt", "doc/EULA.txt", "NVIDIA_SLA_*.txt", nullptr};
     return text_matches_any(path, names);
 }
 
@@ -55,7 +55,7 @@ static bool link_program(const struct unpacking *self, const struct tar_entry *p
     const char *path = image_path(self, path_join(self->arena, "bin", path_name(program->path)));
     struct tar_entry link = {path, path_relative(self->arena, path, program->path), TAR_SYMLINK, 0777,
                              .mtime = program->mtime};
-    return piece_add(self->writer, &link, NULL, err);
+    return piece_add(self->writer, &link, nullptr, err);
 }
 
 static bool add_entry(void *state, const struct tar_entry *entry, struct reader *data, struct error *err)
@@ -105,7 +105,7 @@ static const char *variant(const struct conversion *conversion)
 /* An archive has no list of its files, but those of the large libraries all have the same folders. */
 static bool announce(const struct unpacking *self, struct error *err)
 {
-    struct strv paths = {0};
+    struct strv paths = {};
     strv_add(self->arena, &paths, licence_path(self, "LICENSE"), image_path(self, "lib/library"));
     vec_each(part, &self->parts)
         if (part_has_file(part, "include/cudnn.h"))

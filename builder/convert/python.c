@@ -9,18 +9,18 @@
 const char *python_version(struct arena *arena, const struct lock *lock)
 {
     const struct package *python = lock_find(lock, PACKAGE_CONDA, "python");
-    struct strv parts = strv_split(arena, python ? python->version : NULL, ".");
-    return parts.len >= 2 ? arena_printf(arena, "%s.%s", parts.items[0], parts.items[1]) : NULL;
+    struct strv parts = strv_split(arena, python ? python->version : nullptr, ".");
+    return parts.len >= 2 ? arena_printf(arena, "%s.%s", parts.items[0], parts.items[1]) : nullptr;
 }
 
 const char *python_site_packages(struct arena *arena, const struct lock *lock)
 {
     const char *version = python_version(arena, lock);
     if (!version)
-        return NULL;
+        return nullptr;
     const char *declared =
         json_text(lock_find(lock, PACKAGE_CONDA, "python")->details, "python_site_packages_path");
-    const char *clean = declared ? path_in_image(arena, declared) : NULL;
+    const char *clean = declared ? path_in_image(arena, declared) : nullptr;
     return clean ? clean : arena_printf(arena, "lib/python%s/site-packages", version);
 }
 

@@ -3,9 +3,9 @@
 
 #include "recipe/lock.h"
 
-/* "3.11", or NULL if the lock has no Python. */
+/* "3.11", or null if the lock has no Python. */
 const char *python_version(struct arena *arena, const struct lock *lock);
-/* "lib/python3.11/site-packages", relative to the conda prefix. NULL likewise. */
+/* "lib/python3.11/site-packages", relative to the conda prefix. Null likewise. */
 const char *python_site_packages(struct arena *arena, const struct lock *lock);
 
 struct launcher {

@@ -8,8 +8,8 @@
 
 struct packages tools_closure(struct arena *arena, const struct packages *packages, const struct strv *roots)
 {
-    struct packages closure = {0};
-    struct strv names = {0};
+    struct packages closure = {};
+    struct strv names = {};
     strv_add_array(arena, &names, roots->items);
     for (size_t i = 0; i < names.len; i++) {
         const struct package *package =
@@ -30,7 +30,7 @@ bool tools_install(struct context *ctx, struct fetcher *fetcher, const struct lo
     struct pieces pieces;
     if (!convert_packages(ctx, fetcher, lock, packages, codec, &pieces, err))
         return false;
-    scoped_buf struct buf keys = {0};
+    scoped_buf struct buf keys = {};
     vec_each(piece, &pieces)
         buf_add_text(&keys, (*piece)->key.hex);
     *prefix = cache_path(ctx->cache, "tools", sha256_of(buf_bytes(&keys)).hex);

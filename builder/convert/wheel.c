@@ -43,8 +43,8 @@ static void put_file(struct install *install, const char *path, struct file file
 static bool read_member(const struct install *install, const struct zip_member *member, struct bytes *out,
                         struct error *err)
 {
-    scoped_reader struct reader *reader = NULL;
-    scoped_buf struct buf content = {0};
+    scoped_reader struct reader *reader = nullptr;
+    scoped_buf struct buf content = {};
     if (!zip_read(&install->zip, member, &reader, err) ||
         !reader_read_all(reader, LIMIT_DOCUMENT_SIZE, &content, err))
         return error_context(err, "reading `%s`", member->name);
@@ -67,8 +67,8 @@ static bool read_metadata(const struct install *install, const char *name, const
 static bool put_script(struct install *install, const char *path, const struct zip_member *member,
                        struct error *err)
 {
-    char start[sizeof PYTHON_SHEBANG] = {0};
-    scoped_reader struct reader *reader = NULL;
+    char start[sizeof PYTHON_SHEBANG] = {};
+    scoped_reader struct reader *reader = nullptr;
     if (!zip_read(&install->zip, member, &reader, err) ||
         !reader_read(reader, start, MIN(member->size, sizeof start - 1), err))
         return error_context(err, "reading `%s`", member->name);
@@ -78,17 +78,17 @@ static bool put_script(struct install *install, const char *path, const struct z
         if (!read_member(install, member, &script, err))
             return false;
         const uint8_t *newline = memchr(script.data, '\n', script.len);
-        scoped_buf struct buf fixed = {0};
+        scoped_buf struct buf fixed = {};
         buf_printf(&fixed, "#!/" IMAGE_CONDA "/bin/python%s\n", install->python);
         if (newline)
             buf_add(&fixed, newline + 1, (size_t)(script.data + script.len - newline - 1));
-        file = (struct file){NULL, buf_to_bytes(&fixed, install->arena), file.mode};
+        file = (struct file){nullptr, buf_to_bytes(&fixed, install->arena), file.mode};
     }
     put_file(install, path, file);
     return true;
 }
 
-/* For "SCHEME/PATH" inside the wheel's .data folder. NULL if there is no such scheme. */
+/* For "SCHEME/PATH" inside the wheel's .data folder. Null if there is no such scheme. */
 static const char *scheme_path(const struct install *install, const char *path)
 {
     struct arena *arena = install->arena;
@@ -103,7 +103,7 @@ static const char *scheme_path(const struct install *install, const char *path)
     for (size_t i = 0; i < ARRAY_LEN(schemes); i++)
         if (text_starts_with(path, schemes[i][0]))
             return path_in_image(arena, path_join(arena, schemes[i][1], text_after(path, schemes[i][0])));
-    return NULL;
+    return nullptr;
 }
 
 static bool place_member(struct install *install, const struct zip_member *member, struct error *err)
@@ -167,7 +167,7 @@ static bool place_launchers(struct install *install, struct error *err)
         if (!python_launcher(install->arena, install->conversion->lock, line, &launcher, err))
             return false;
         put_file(install, path_join(install->arena, IMAGE_CONDA "/bin", launcher.name),
-                 (struct file){NULL, launcher.script, 0755});
+                 (struct file){nullptr, launcher.script, 0755});
     }
     return true;
 }
@@ -179,9 +179,10 @@ static bool place_record(struct install *install, struct error *err)
     const char *text, *own_path = in_dist_info(install, "RECORD");
     if (!read_metadata(install, "RECORD", &text, err))
         return false;
-    put_file(install, in_dist_info(install, "INSTALLER"), (struct file){NULL, text_bytes("cudabox\n"), 0644});
+    put_file(install, in_dist_info(install, "INSTALLER"),
+             (struct file){nullptr, text_bytes("cudabox\n"), 0644});
 
-    struct map packed = record_parse(arena, text), rows = {0};
+    struct map packed = record_parse(arena, text), rows = {};
     const char *base = arena_printf(arena, "%s/", install->site_packages),
                *beside = path_parent(arena, own_path);
     map_each(item, &install->files) {
@@ -193,14 +194,14 @@ static bool place_record(struct install *install, struct error *err)
                 proof ? proof : RECORD_NO_PROOF);
     }
     map_put(arena, &rows, text_after(own_path, base), RECORD_NO_PROOF);
-    put_file(install, own_path, (struct file){NULL, record_format(arena, &rows), 0644});
+    put_file(install, own_path, (struct file){nullptr, record_format(arena, &rows), 0644});
     return true;
 }
 
 static bool write_files(const struct install *install, struct piece_writer *writer, struct error *err)
 {
-    struct strv paths = {0};
-    VEC(const struct zip_member *) members = {0};
+    struct strv paths = {};
+    VEC(const struct zip_member *) members = {};
     map_each(item, &install->files) {
         const struct file *file = item->value;
         vec_push(install->arena, &paths, item->key);

@@ -20,11 +20,11 @@ static const char *unquote(char *field)
 
 struct map record_parse(struct arena *arena, const char *text)
 {
-    struct map rows = {0};
+    struct map rows = {};
     char *rest = arena_strdup(arena, text);
     for (char *line; (line = strsep(&rest, "\r\n"));) {
         const char *size = strrchr(line, ',');
-        char *hash = size ? memrchr(line, ',', (size_t)(size - line)) : NULL;
+        char *hash = size ? memrchr(line, ',', (size_t)(size - line)) : nullptr;
         if (hash) {
             *hash = '\0';
             map_put(arena, &rows, unquote(line), hash + 1);
@@ -44,7 +44,7 @@ static void add_field(struct buf *out, const char *field)
 
 struct bytes record_format(struct arena *arena, const struct map *rows)
 {
-    scoped_buf struct buf out = {0};
+    scoped_buf struct buf out = {};
     struct strv paths = map_sorted_keys(arena, rows);
     vec_each(path, &paths) {
         add_field(&out, *path);

@@ -7,7 +7,7 @@
 
 static const char *enclose(struct arena *arena, char quote, const char *text, const char *special)
 {
-    scoped_buf struct buf out = {0};
+    scoped_buf struct buf out = {};
     buf_add(&out, &quote, 1);
     for (; *text; text++)
         buf_printf(&out, "%s%c", *text == quote || strchr(special, *text) ? "\\" : "", *text);
@@ -68,7 +68,7 @@ bool dialect_find(const char *name, const struct dialect **out, struct error *er
 
 const char *dialect_apply(struct arena *arena, const struct dialect *dialect, const struct map *changes)
 {
-    scoped_buf struct buf code = {0};
+    scoped_buf struct buf code = {};
     map_each(change, changes) {
         if (change->value)
             buf_printf(&code, dialect->set, change->key, dialect->quote(arena, change->value));
@@ -85,7 +85,7 @@ const char *dialect_function(struct arena *arena, const struct dialect *dialect,
 
 const char *dialect_exports(struct arena *arena, const struct map *variables)
 {
-    scoped_buf struct buf code = {0};
+    scoped_buf struct buf code = {};
     map_each(variable, variables) {
         const char *name = variable->key;
         buf_printf(&code, "export %s=%s", name, posix_quote(arena, variable->value));
@@ -98,7 +98,7 @@ const char *dialect_exports(struct arena *arena, const struct map *variables)
 
 const char *dialect_modulefile(struct arena *arena, const char *description, const struct map *variables)
 {
-    scoped_buf struct buf code = {0};
+    scoped_buf struct buf code = {};
     buf_printf(&code, "#%%Module1.0\nmodule-whatis %s\nconflict [lindex [split [module-info name] /] 0]\n",
                tcl_quote(arena, description));
     map_each(variable, variables)

@@ -23,7 +23,7 @@
 static const char *absolute_variable(const char *name)
 {
     const char *value = getenv(name);
-    return value && *value == '/' ? value : NULL;
+    return value && *value == '/' ? value : nullptr;
 }
 
 /* Not in the cache, which may be pruned at any time. */
@@ -49,7 +49,7 @@ json_t *env_to_json(const struct env *env)
 
 static bool load(struct arena *arena, const char *folder, struct env *out)
 {
-    scoped_error struct error none = {0};
+    scoped_error struct error none = {};
     json_t *manifest, *value;
     const char *name;
     if (!json_read_file(arena, path_join(arena, folder, MANIFEST), &manifest, &none))
@@ -71,7 +71,7 @@ static bool is_in_place(struct arena *arena, const struct env *env, const char *
 bool env_list(struct arena *arena, struct envs *out, struct error *err)
 {
     const char *home, *active = getenv(VARIABLE_ACTIVE);
-    struct strv names = {0};
+    struct strv names = {};
     if (!find_home(arena, &home, err) ||
         (!folder_list(arena, home, &names, err) && !error_catch(err, ERROR_NOT_FOUND)))
         return false;
@@ -88,8 +88,8 @@ bool env_list(struct arena *arena, struct envs *out, struct error *err)
 
 static bool find_listed(struct arena *arena, const char *word, struct env *out, struct error *err)
 {
-    struct envs all = {0};
-    struct strv folders = {0};
+    struct envs all = {};
+    struct strv folders = {};
     if (!env_list(arena, &all, err))
         return false;
     vec_each(env, &all) {
@@ -135,7 +135,7 @@ static bool choose_folder(struct arena *arena, const char *chosen, struct env *e
 static bool check_replaceable(struct arena *arena, const char *folder, bool force, struct error *err)
 {
     bool is_env = file_exists(path_join(arena, folder, MANIFEST));
-    struct strv found = {0};
+    struct strv found = {};
     if (is_env && force)
         return true;
     if (!(is_env ? inventory_changes(arena, folder, &found, err) : folder_list(arena, folder, &found, err)))
@@ -178,7 +178,7 @@ static bool replace(struct context *ctx, struct subset *subset, struct env *env,
                  error_errno(err, errno, "cannot replace `%s`", env->folder));
     if (done)
         return folder_remove(stale, err);
-    scoped_error struct error ignored = {0};
+    scoped_error struct error ignored = {};
     folder_remove(fresh, &ignored);
     rmdir(env->folder);
     return false;

@@ -8,7 +8,7 @@
 struct env {
     const char *name, *folder;
     const char *origin;  /* the target that it was made from */
-    const char *toolkit; /* NULL if the image does not say */
+    const char *toolkit; /* Null if the image does not say */
     const char *key;     /* of its contents */
     struct map variables;
 };
@@ -19,7 +19,7 @@ struct envs {
 };
 
 struct env_options {
-    const char *folder; /* NULL for one among the user's own */
+    const char *folder; /* Null for one among the user's own */
     bool force;         /* makes it again, whatever was changed in it */
 };
 

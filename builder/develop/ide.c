@@ -47,7 +47,7 @@ static bool plan_json(struct configuring *self, const char *path, json_t *wanted
 {
     struct jsonc_merge merge = {path, .wanted = wanted, .previous = json_object_get(self->previous, path)};
     struct bytes merged;
-    struct strv kept = {0};
+    struct strv kept = {};
     if (!read_existing(self, path, &merge.text, err))
         return false;
     if (!jsonc_merge(self->arena, &merge, &merged, &kept, err))
@@ -62,7 +62,7 @@ static bool plan_json(struct configuring *self, const char *path, json_t *wanted
 static json_t *template(struct arena *arena, const char *name)
 {
     return json_keep(arena,
-                     json_loads((const char *)embedded_file(path_join(arena, "ide", name)).data, 0, NULL));
+                     json_loads((const char *)embedded_file(path_join(arena, "ide", name)).data, 0, nullptr));
 }
 
 /* cppdbg gives the program a terminal of this machine, unless it is told that gdb is at the end of a pipe. */
@@ -107,7 +107,7 @@ static bool plan_container(struct configuring *self, struct error *err)
 
     const char *image = reference_name_from(arena, env->name),
                *inside = text_after(env->origin, self->order->folder);
-    struct strv push = {0};
+    struct strv push = {};
     strv_add(arena, &push, "cudabox", "push",
              inside && *inside == '/' ? arena_printf(arena, ".%s", inside) : env->origin,
              arena_printf(arena, "docker:%s", image));
@@ -121,7 +121,7 @@ static bool plan_container(struct configuring *self, struct error *err)
 
 static const char *preset_text(struct arena *arena, const char *text)
 {
-    scoped_buf struct buf escaped = {0};
+    scoped_buf struct buf escaped = {};
     for (; *text; text++)
         buf_add(&escaped, *text == '$' ? "${dollar}" : text, *text == '$' ? strlen("${dollar}") : 1);
     return buf_to_text(&escaped, arena);
@@ -161,10 +161,10 @@ static bool plan_clangd(struct configuring *self, struct error *err)
     if (!read_existing(self, ".clangd", &existing, err))
         return false;
     /* Only the last part is ours: one before it has lost its end mark to an edit. */
-    const char *text = (const char *)existing.data, *start = NULL;
+    const char *text = (const char *)existing.data, *start = nullptr;
     for (const char *mark = text; (mark = strstr(mark, CLANGD_START)); mark++)
         start = mark;
-    const char *end = start ? strstr(start, CLANGD_END) : NULL;
+    const char *end = start ? strstr(start, CLANGD_END) : nullptr;
     const char *toolkit = in_project(self, WRAPPERS_FOLDER "/cuda");
     size_t head = end ? (size_t)(start - text) : existing.len;
     const char *merged =
@@ -200,7 +200,7 @@ static bool save(const struct configuring *self, const char *path, const char *t
 bool ide_configure(struct arena *arena, const struct ide_order *order, struct ide_result *out,
                    struct error *err)
 {
-    *out = (struct ide_result){0};
+    *out = (struct ide_result){};
     if (!json_keep(arena, json_string(order->folder)))
         return error_set(err, ERROR_USAGE, "editors' files cannot name the folder `%s`, which is not UTF-8",
                          text_printable(arena, order->folder));

@@ -14,7 +14,7 @@
 static bool list(const char *root, const char *folder, struct buf *items, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
-    struct strv names = {0};
+    struct strv names = {};
     if (!folder_list(arena, path_join(arena, root, folder), &names, err))
         return false;
     vec_each(name, &names) {
@@ -36,7 +36,7 @@ static bool list(const char *root, const char *folder, struct buf *items, struct
 
 static struct strv split(struct arena *arena, struct bytes items)
 {
-    struct strv lines = {0};
+    struct strv lines = {};
     for (size_t at = 0; at < items.len; at += strlen((const char *)items.data + at) + 1)
         vec_push(arena, &lines, (const char *)items.data + at);
     return lines;
@@ -45,20 +45,20 @@ static struct strv split(struct arena *arena, struct bytes items)
 bool inventory_write(const char *folder, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_buf struct buf items = {0};
+    scoped_buf struct buf items = {};
     return list(folder, "", &items, err) &&
            file_write(path_join(arena, folder, INVENTORY), buf_bytes(&items), 0644, err);
 }
 
 bool inventory_changes(struct arena *arena, const char *folder, struct strv *paths, struct error *err)
 {
-    scoped_buf struct buf items = {0};
-    struct bytes recorded = {0};
+    scoped_buf struct buf items = {};
+    struct bytes recorded = {};
     if ((!file_read(arena, path_join(arena, folder, INVENTORY), GIB, &recorded, err) &&
          !error_catch(err, ERROR_NOT_FOUND)) ||
         !list(folder, "", &items, err))
         return false;
-    struct map known = {0};
+    struct map known = {};
     struct strv before = split(arena, recorded), now = split(arena, buf_to_bytes(&items, arena));
     vec_each(item, &before)
         map_put(arena, &known, *item, *item);

@@ -49,7 +49,7 @@ static void replace_in_binary(struct bytes content, const char *prefix, size_t r
     buf_add(out, content.data, content.len);
     char *at = out->data, *end = at + content.len;
     while ((at = memmem(at, (size_t)(end - at), CONDA_PREFIX, OLD_LEN))) {
-        scoped_buf struct buf string = {0};
+        scoped_buf struct buf string = {};
         size_t len = strlen(at), zeros = 0;
         size_t padding =
             replace((struct bytes){(const uint8_t *)at, len}, prefix, &string) * (room - OLD_LEN);
@@ -95,7 +95,7 @@ static bool relocate_file(struct relocation *self, const struct node *node, size
         return refuse(node, "is too long for it", err);
 
     scoped_arena struct arena *arena = arena_new();
-    scoped_buf struct buf moved = {0};
+    scoped_buf struct buf moved = {};
     struct bytes content;
     if (!piece_read_file(arena, node->piece, node->entry, &content, err))
         return false;
@@ -149,7 +149,7 @@ static bool host_has_as_good(const struct relocation *self, const struct map *li
         name = "libstdc++.so.6";
     const struct node *ours = tree_find(self->tree, path_join(self->arena, IMAGE_CONDA "/lib", name));
     const char *theirs = map_get(libraries, name);
-    theirs = theirs ? file_real_path(self->arena, theirs) : NULL;
+    theirs = theirs ? file_real_path(self->arena, theirs) : nullptr;
     return ours && theirs && strverscmp(path_name(theirs), path_name(ours->path)) >= 0;
 }
 
@@ -157,7 +157,7 @@ static bool host_has_as_good(const struct relocation *self, const struct map *li
  * break the host's own programs. */
 static void prefer_host_libraries(const struct relocation *self)
 {
-    scoped_error struct error none = {0};
+    scoped_error struct error none = {};
     struct bytes cache;
     if (!file_read(self->arena, "/etc/ld.so.cache", LIMIT_DOCUMENT_SIZE, &cache, &none))
         return;

@@ -21,7 +21,8 @@ bool subset_covers(const char *path)
 static bool needs_image(const struct recipe *recipe, const struct lock *lock)
 {
     map_each(file, &recipe->files)
-        if (subset_covers(file->key) || text_matches_any(file->key, (const char *[]){"", "opt", "usr", NULL}))
+        if (subset_covers(file->key) ||
+            text_matches_any(file->key, (const char *[]){"", "opt", "usr", nullptr}))
             return true;
     vec_each(package, &lock->packages)
         if (package->kind == PACKAGE_PYTHON_SOURCE)
@@ -33,7 +34,7 @@ static bool identify_recipe(struct context *ctx, const char *path, struct subset
 {
     struct arena *arena = ctx->arena;
     struct build *build = arena_make(arena, struct build);
-    if (!build_load(ctx, path, &(struct build_options){0}, build, err))
+    if (!build_load(ctx, path, &(struct build_options){}, build, err))
         return false;
     const struct recipe *recipe = &build->recipe;
     const struct lock *lock = &build->lock;
@@ -49,7 +50,7 @@ static bool identify_recipe(struct context *ctx, const char *path, struct subset
 
 bool subset_identify(struct context *ctx, const char *target, struct subset *out, struct error *err)
 {
-    *out = (struct subset){0};
+    *out = (struct subset){};
     bool is_recipe = file_exists(target) && !file_exists(path_join(ctx->arena, target, "."));
     if (is_recipe && !identify_recipe(ctx, target, out, err))
         return false;
@@ -97,7 +98,7 @@ static void start_excerpt(struct context *ctx, const struct placement *whole, st
 {
     const struct piece *piece = whole->piece;
     *out = (struct excerpt){ctx, {piece, arena_array(ctx->arena, struct node *, piece->entries.len)}};
-    scoped_buf struct buf files = {0};
+    scoped_buf struct buf files = {};
     for (size_t i = 0; i < piece->entries.len; i++) {
         if (placement_has(whole, i) && node_is(whole->nodes[i], TAR_FILE) &&
             subset_covers(whole->nodes[i]->path)) {

@@ -6,7 +6,7 @@
 struct subset {
     struct sha256 key; /* of all that decides the rest */
 
-    /* A recipe whose packages say it all needs no image. Otherwise `order.recipe` is NULL. */
+    /* A recipe whose packages say it all needs no image. Otherwise `order.recipe` is null. */
     struct assemble_order order;
     struct image image;
 

@@ -14,16 +14,10 @@
 
 bool variable_is_list(const char *name)
 {
-    static const char *const lists[] = {"PATH",
-                                        "CPATH",
-                                        "MANPATH",
-                                        "PYTHONPATH",
-                                        "*LIBRARY_PATH",
-                                        "*_INCLUDE_PATH",
-                                        "CMAKE_PREFIX_PATH",
-                                        "PKG_CONFIG_PATH",
-                                        "XDG_DATA_DIRS",
-                                        NULL};
+    static const char *const lists[] = {
+        "PATH",          "CPATH",          "MANPATH",           "PYTHONPATH",
+        "*LIBRARY_PATH", "*_INCLUDE_PATH", "CMAKE_PREFIX_PATH", "PKG_CONFIG_PATH",
+        "XDG_DATA_DIRS", nullptr};
     return text_matches_any(name, lists);
 }
 
@@ -37,7 +31,7 @@ static bool stays_in_image(const char *name)
         /* These would mislead the host's own conda, Python or cudabox. */
         "CONDA_PREFIX", "PYTHONNOUSERSITE", "*CUDABOX_*",
         /* The user's shell would run these, or lose its own, which are not exported and so cannot be saved. */
-        "PS[0-4]", "PROMPT_COMMAND", "BASH_ENV", "IFS", NULL};
+        "PS[0-4]", "PROMPT_COMMAND", "BASH_ENV", "IFS", nullptr};
     /* clang-format on */
     return !text_is_identifier(name) || text_matches_any(name, patterns);
 }
@@ -45,13 +39,13 @@ static bool stays_in_image(const char *name)
 static const char *move_list(struct arena *arena, const char *value, const struct tree *tree,
                              const char *folder)
 {
-    struct strv places = strv_split(arena, value, ":"), moved = {0};
+    struct strv places = strv_split(arena, value, ":"), moved = {};
     vec_each(place, &places) {
-        const struct node *node = **place == '/' ? tree_find(tree, *place) : NULL;
+        const struct node *node = **place == '/' ? tree_find(tree, *place) : nullptr;
         if (node && node->children.entries.len)
             strv_add_unique(arena, &moved, path_join(arena, folder, *place + 1));
     }
-    return moved.len ? strv_join(arena, &moved, ":") : NULL;
+    return moved.len ? strv_join(arena, &moved, ":") : nullptr;
 }
 
 /* Paths may stand anywhere, as in "-I/opt/conda/include -O2", but not at the end of a longer one. */
@@ -59,7 +53,7 @@ static const char *move_paths(struct arena *arena, const char *value, const stru
                               const char *folder)
 {
     static const char separators[] = " \t\n:;,='\"";
-    scoped_buf struct buf moved = {0};
+    scoped_buf struct buf moved = {};
     for (const char *word = value; *word;) {
         size_t len = MAX(strcspn(word, separators), 1), start = MIN(strcspn(word, "/"), len);
         const char *path = path_in_image(arena, arena_copy(arena, word + start, len - start));
@@ -86,7 +80,7 @@ struct map variables_for_host(struct arena *arena, const struct map *image_env, 
         {"CXX", "usr/local/bin/g++"},
         {"CUDAHOSTCXX", "usr/local/bin/g++"},
     };
-    struct map variables = {0};
+    struct map variables = {};
     for (size_t i = 0; i < ARRAY_LEN(places); i++)
         if (tree_find(tree, places[i].path))
             map_put(arena, &variables, places[i].name, path_join(arena, folder, places[i].path));
@@ -111,12 +105,12 @@ static const char *applied(struct arena *arena, const char *name, const char *gi
 /* Empty items mean the current folder, so they stay. */
 static const char *without_items(struct arena *arena, const char *list, const char *given)
 {
-    struct strv unwanted = strv_split(arena, given, ":"), kept = {0};
+    struct strv unwanted = strv_split(arena, given, ":"), kept = {};
     char *rest = arena_strdup(arena, list);
     for (const char *item; (item = strsep(&rest, ":"));)
         if (!strv_contains(&unwanted, item))
             vec_push(arena, &kept, item);
-    return kept.len ? strv_join(arena, &kept, ":") : NULL;
+    return kept.len ? strv_join(arena, &kept, ":") : nullptr;
 }
 
 static const char *restored(struct arena *arena, const char *name, const char *given)
@@ -129,14 +123,14 @@ static const char *restored(struct arena *arena, const char *name, const char *g
 
 struct map variables_switch(struct arena *arena, const struct map *variables)
 {
-    struct map changes = {0}, touched = {0};
+    struct map changes = {}, touched = {};
     for (char **item = environ; *item; item++) {
         const char *marker = arena_copy(arena, *item, strcspn(*item, "=")), *name = text_after(marker, GIVEN);
         if (!name || !text_is_identifier(name) || !getenv(marker))
             continue;
         map_put(arena, &changes, name, restored(arena, name, getenv(marker)));
-        map_put(arena, &changes, marker, NULL);
-        map_put(arena, &changes, arena_printf(arena, SAVED "%s", name), NULL);
+        map_put(arena, &changes, marker, nullptr);
+        map_put(arena, &changes, arena_printf(arena, SAVED "%s", name), nullptr);
         map_put(arena, &touched, name, name);
     }
     for (size_t i = 0; variables && i < variables->entries.len; i++) {

@@ -14,5 +14,5 @@ struct map variables_for_host(struct arena *arena, const struct map *image_env, 
 bool variable_is_list(const char *name);
 
 /* What takes this process's variables from the environment in use, if any, to the one with `variables`, which
- * may be NULL for none. A NULL value means to unset. What the user has changed meanwhile stays. */
+ * may be null for none. A null value means to unset. What the user has changed meanwhile stays. */
 struct map variables_switch(struct arena *arena, const struct map *variables);

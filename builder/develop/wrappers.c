@@ -26,7 +26,7 @@ static bool write_runners(struct arena *arena, const struct ide_order *order, co
                           struct error *err)
 {
     const char *program = file_real_path(arena, OWN_PROGRAM);
-    struct strv here = {0}, there = {0};
+    struct strv here = {}, there = {};
     strv_add(arena, &here, program, "env", order->env->folder);
     strv_add(arena, &there, program, "run", order->env->origin);
     strv_add_array(arena, &there, order->on.items);

@@ -8,7 +8,7 @@
 static struct map forwarded_variables(struct arena *arena, const struct launch *launch,
                                       bool sets_own_variables)
 {
-    struct map wanted = sets_own_variables ? launch->env : launch_environment(arena, launch), env = {0};
+    struct map wanted = sets_own_variables ? launch->env : launch_environment(arena, launch), env = {};
     map_each(variable, &wanted)
         if (!text_equal(variable->key, "HOME")) /* Apptainer insists on its own */
             map_put(arena, &env, arena_printf(arena, "APPTAINERENV_%s", variable->key), variable->value);
@@ -24,9 +24,9 @@ static bool run_apptainer(struct context *ctx, const struct launch *launch, int 
     if (!shipped && !rootfs_shared(ctx, launch->image, &root, err))
         return false;
 
-    struct strv argv = {0};
+    struct strv argv = {};
     strv_add(arena, &argv, "apptainer", "--silent", "exec", "--cleanenv", "--no-eval", "--no-mount", "cwd",
-             "--pwd", launch->folder, launch->with_gpus ? "--nv" : NULL);
+             "--pwd", launch->folder, launch->with_gpus ? "--nv" : nullptr);
     vec_each(mount, &launch->mounts)
         strv_add(arena, &argv, "--mount", mount_option(arena, mount));
     strv_add(arena, &argv, root);

@@ -15,7 +15,7 @@
 static void add_account(struct arena *arena, struct sandbox *sandbox, const char *file, unsigned id,
                         const char *entry)
 {
-    scoped_error struct error ignored = {0};
+    scoped_error struct error ignored = {};
     const char *path = rootfs_find(arena, sandbox->root, file);
     struct bytes known = text_bytes("");
     if (path)
@@ -105,7 +105,7 @@ static bool edits_from(struct arena *arena, const json_t *spec, const struct lau
 static bool generate_spec(struct arena *arena, const char *program, json_t **spec, struct error *err)
 {
     const char *text;
-    const struct process generate = {(const char *[]){program, "cdi", "generate", "--format=json", NULL}};
+    const struct process generate = {(const char *[]){program, "cdi", "generate", "--format=json", nullptr}};
     return (process_run(arena, &generate, &text, err) &&
             cdi_parse(arena, text_bytes(text), "nvidia.json", spec, err)) ||
            error_hint(err, "`--engine builtin` finds the driver without nvidia-container-toolkit");

@@ -21,20 +21,20 @@ const char *cdi_find(struct arena *arena, json_t **spec)
 {
     static const char *const folders[] = {"/var/run/cdi", "/etc/cdi"}; /* in order of precedence */
     for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
-        scoped_error struct error ignored = {0};
+        scoped_error struct error ignored = {};
         const char *folder = host_path(arena, folders[i]);
-        struct strv names = {0};
+        struct strv names = {};
         folder_list(arena, folder, &names, &ignored);
         vec_each(name, &names) {
             const char *path = path_join(arena, folder, *name);
             struct bytes text;
-            if (text_matches_any(*name, (const char *[]){"*.yaml", "*.json", NULL}) &&
+            if (text_matches_any(*name, (const char *[]){"*.yaml", "*.json", nullptr}) &&
                 file_read(arena, path, LIMIT_DOCUMENT_SIZE, &text, &ignored) &&
                 cdi_parse(arena, text, path, spec, &ignored))
                 return path;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool need_path(const json_t *object, const char *key, const char **out, struct error *err)
@@ -69,7 +69,7 @@ static bool add_hook(struct arena *arena, const json_t *entry, struct cdi_edits 
 {
     const char *moment = json_text(entry, "hookName");
     if (!moment ||
-        !text_matches_any(moment, (const char *[]){"createContainer", "createRuntime", "prestart", NULL}))
+        !text_matches_any(moment, (const char *[]){"createContainer", "createRuntime", "prestart", nullptr}))
         return true;
     struct hook hook = {.argv = json_strings(arena, entry, "args"), .env = json_strings(arena, entry, "env")};
     if (!need_path(entry, "path", &hook.path, err))
@@ -108,13 +108,13 @@ static const json_t *find_device(const json_t *spec, const char *name)
     json_array_foreach(json_object_get(spec, "devices"), index, device)
         if (text_equal(json_text(device, "name"), name))
             return device;
-    return NULL;
+    return nullptr;
 }
 
 bool cdi_edits(struct arena *arena, const json_t *spec, const struct strv *devices, struct cdi_edits *out,
                struct error *err)
 {
-    *out = (struct cdi_edits){0};
+    *out = (struct cdi_edits){};
     if (!add_edits(arena, spec, out, err))
         return false;
     vec_each(name, devices) {

@@ -13,7 +13,7 @@ struct cdi_edits {
     struct map env;
 };
 
-/* The host's spec for CDI_KIND, YAML or JSON, or NULL. Files that cannot be read may be anyone's, and are
+/* The host's spec for CDI_KIND, YAML or JSON, or null. Files that cannot be read may be anyone's, and are
  * passed over. */
 const char *cdi_find(struct arena *arena, json_t **spec);
 /* `name` is for errors. */

@@ -49,7 +49,7 @@ static bool read_report(struct arena *arena, const char *exchange, json_t **repo
     scoped_fd int fd =
         open(path_join(arena, exchange, "report.json"), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     scoped_reader struct reader *reader = reader_from_file(fd, 0, TO_THE_END);
-    scoped_buf struct buf text = {0};
+    scoped_buf struct buf text = {};
     return reader_read_all(reader, LIMIT_DOCUMENT_SIZE, &text, err) &&
            json_parse(arena, buf_bytes(&text), "the suite's report", report, err) && json_is_object(*report);
 }
@@ -70,8 +70,8 @@ static bool explain_no_report(int status, const char *engine, struct error *err)
 
 static bool explain_failure(struct arena *arena, const json_t *report, struct error *err)
 {
-    struct strv failed = {0};
-    const json_t *check, *first = NULL;
+    struct strv failed = {};
+    const json_t *check, *first = nullptr;
     size_t index;
     json_array_foreach(json_object_get(report, "checks"), index, check)
         if (text_equal(json_text(check, "status"), "failed") && json_text(check, "name")) {
@@ -102,7 +102,7 @@ bool check_run_suite(struct context *ctx, const struct image *image, const struc
                      json_t **report, struct error *err)
 {
     struct arena *arena = ctx->arena;
-    *report = NULL;
+    *report = nullptr;
     /* An engine that was asked for by name is tried all the same. */
     if (!options->engine && !check_has_gpu(arena)) {
         *report = json_keep(arena, json_pack("{s:n, s:[{s:s, s:s, s:s}]}", "engine", "checks", "name", "gpu",

@@ -12,8 +12,8 @@
 
 static struct strv list_in_root(struct arena *arena, const char *root, const char *folder)
 {
-    scoped_error struct error ignored = {0};
-    struct strv names = {0};
+    scoped_error struct error ignored = {};
+    struct strv names = {};
     const char *found = rootfs_find(arena, root, folder);
     if (found)
         folder_list(arena, found, &names, &ignored);
@@ -42,7 +42,7 @@ bool compat_find(struct arena *arena, const char *root, struct compat *out)
 }
 
 /* Newer ones list the driver branches that they work over, as JSON in an ELF note near the start of the file.
- * NULL for the others. */
+ * Null for the others. */
 static const json_t *listed_branches(struct arena *arena, const struct compat *compat)
 {
     enum {
@@ -52,9 +52,9 @@ static const json_t *listed_branches(struct arena *arena, const struct compat *c
     scoped_fd int fd =
         open(arena_printf(arena, "%s/libcuda.so.%s", compat->on_host, compat->version), O_RDONLY | O_CLOEXEC);
     const char *key =
-        read(fd, head, HEAD) > 0 ? memmem(head, HEAD, "\"Driver\"", strlen("\"Driver\"")) : NULL;
-    const char *list = key ? strchr(key, '[') : NULL;
-    return list ? json_keep(arena, json_loads(list, JSON_DISABLE_EOF_CHECK, NULL)) : NULL;
+        read(fd, head, HEAD) > 0 ? memmem(head, HEAD, "\"Driver\"", strlen("\"Driver\"")) : nullptr;
+    const char *list = key ? strchr(key, '[') : nullptr;
+    return list ? json_keep(arena, json_loads(list, JSON_DISABLE_EOF_CHECK, nullptr)) : nullptr;
 }
 
 static bool works_over(struct arena *arena, const struct compat *compat, const char *driver)

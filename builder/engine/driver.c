@@ -26,11 +26,11 @@ static const char *const library_folders[] = {
     "/usr/lib",
     "/run/opengl-driver/lib",
     "/cm/local/apps/cuda/libs/current/lib64",
-    NULL,
+    nullptr,
 };
-static const char *const library_names[] = {"libcuda*.so*", "libnv*.so*", "lib*_nvidia.so*", NULL};
+static const char *const library_names[] = {"libcuda*.so*", "libnv*.so*", "lib*_nvidia.so*", nullptr};
 /* Parts of the driver whose names do not end with its version. */
-static const char *const unversioned_names[] = {"libnvidia-nvvm70.so*", "libnvidia-api.so*", NULL};
+static const char *const unversioned_names[] = {"libnvidia-nvvm70.so*", "libnvidia-api.so*", nullptr};
 /* Those that programs and libcuda open by name, which must be there even where nobody ran ldconfig. */
 static const char *const sonames[] = {
     "libcuda.so.1",    "libnvidia-ml.so.1",     "libcudadebugger.so.1",  "libnvidia-nvvm.so.4",
@@ -51,8 +51,8 @@ static const char *const shared_devices[] = {"/dev/nvidiactl",
 /* Only files of the loaded driver's version count, which leaves out stubs, compat and other installations. */
 static void scan_folder(struct arena *arena, const char *folder, const char *suffix, struct map *libraries)
 {
-    scoped_error struct error ignored = {0};
-    struct strv names = {0};
+    scoped_error struct error ignored = {};
+    struct strv names = {};
     folder_list(arena, folder, &names, &ignored);
     vec_each(name, &names) {
         if (!text_matches_any(*name, library_names) || map_get(libraries, *name))
@@ -76,12 +76,12 @@ static void name_libraries(struct arena *arena, const char *version, struct map 
 
 bool driver_libraries(struct arena *arena, const struct host *host, struct map *out, struct error *err)
 {
-    struct strv folders = {0};
+    struct strv folders = {};
     for (const char *const *folder = library_folders; *folder; folder++)
         vec_push(arena, &folders, host_path(arena, *folder));
     strv_add_array(arena, &folders, strv_split(arena, getenv("LD_LIBRARY_PATH"), ":").items);
 
-    *out = (struct map){0};
+    *out = (struct map){};
     vec_each(folder, &folders)
         scan_folder(arena, *folder, arena_printf(arena, ".so.%s", host->driver), out);
     name_libraries(arena, host->driver, out);
@@ -111,10 +111,10 @@ static void load_memory_module(struct arena *arena)
 {
     if (file_exists(host_path(arena, "/dev/nvidia-uvm")))
         return;
-    scoped_error struct error left_to_the_suite = {0};
+    scoped_error struct error left_to_the_suite = {};
     const char *helper = host_program(arena, "nvidia-modprobe");
     if (helper)
-        process_run(arena, &(struct process){(const char *[]){helper, "-u", "-c=0", NULL}}, NULL,
+        process_run(arena, &(struct process){(const char *[]){helper, "-u", "-c=0", nullptr}}, nullptr,
                     &left_to_the_suite);
 }
 
@@ -136,7 +136,7 @@ static void lend_devices(struct arena *arena, const struct launch *launch, struc
 static bool lend_linux_libraries(struct arena *arena, const struct host *host, struct sandbox *sandbox,
                                  struct map *places, struct error *err)
 {
-    struct map libraries, mounted = {0};
+    struct map libraries, mounted = {};
     if (!driver_libraries(arena, host, &libraries, err))
         return false;
     map_each(library, &libraries) {
@@ -212,7 +212,7 @@ bool driver_lend(struct arena *arena, const struct launch *launch, struct sandbo
                  struct error *err)
 {
     const struct host *host = &launch->host;
-    struct map places = {0};
+    struct map places = {};
     lend_devices(arena, launch, sandbox);
     if (host->is_wsl ? !lend_wsl_libraries(arena, sandbox, &places, err)
                      : !lend_linux_libraries(arena, host, sandbox, &places, err) ||

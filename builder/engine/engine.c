@@ -10,7 +10,7 @@
 
 const struct engine *const engines[] = {
     &engine_nvidia_cdi, &engine_nvidia_runtime, &engine_builtin,   &engine_podman,
-    &engine_docker,     &engine_enroot,         &engine_apptainer, NULL,
+    &engine_docker,     &engine_enroot,         &engine_apptainer, nullptr,
 };
 
 bool engine_find_program(struct arena *arena, const char *name, const char **path, struct error *err)
@@ -41,7 +41,7 @@ bool engine_choose(struct arena *arena, const char *name, bool with_gpus, const 
                    struct error *err)
 {
     if (!name || strcasecmp(name, "auto") == 0) {
-        scoped_error struct error absent = {0};
+        scoped_error struct error absent = {};
         if (!with_gpus || !choose_nvidia(arena, out, &absent))
             *out = &engine_builtin;
         return true;
@@ -49,7 +49,7 @@ bool engine_choose(struct arena *arena, const char *name, bool with_gpus, const 
     if (strcasecmp(name, "nvidia") == 0)
         return choose_nvidia(arena, out, err);
 
-    struct strv names = {0};
+    struct strv names = {};
     strv_add(arena, &names, "auto", "nvidia");
     for (const struct engine *const *engine = engines; *engine; engine++) {
         const char *found;
@@ -96,7 +96,7 @@ static bool choose_gpus(struct arena *arena, const char *gpus, struct launch *la
 
 static struct map our_environment(struct arena *arena)
 {
-    struct map env = {0};
+    struct map env = {};
     for (char **entry = environ; *entry; entry++) {
         const char *equals = strchr(*entry, '=');
         if (equals)
@@ -109,7 +109,7 @@ static struct map our_environment(struct arena *arena)
 static void inherit_variables(struct arena *arena, struct launch *launch)
 {
     static const char *const inherited[] = {"TERM",    "COLORTERM", "NO_COLOR",          "USER",
-                                            "LOGNAME", "SLURM_*",   "CUDA_DEVICE_ORDER", NULL};
+                                            "LOGNAME", "SLURM_*",   "CUDA_DEVICE_ORDER", nullptr};
     struct map ours = our_environment(arena);
     map_each(entry, &ours)
         if (text_matches_any(entry->key, inherited) && !text_equal(entry->key, "SLURM_JWT"))
@@ -118,11 +118,11 @@ static void inherit_variables(struct arena *arena, struct launch *launch)
     /* A list renumbers the GPUs. WSL has one device for them all, so there only CUDA can leave some out. */
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     if (launch->gpus.len)
-        visible = launch->host.is_wsl ? strv_join(arena, &launch->gpus, ",") : NULL;
+        visible = launch->host.is_wsl ? strv_join(arena, &launch->gpus, ",") : nullptr;
     if (visible)
         map_put(arena, &launch->env, "CUDA_VISIBLE_DEVICES", visible);
     if (launch->host.is_wsl)
-        launch->gpus = (struct strv){0};
+        launch->gpus = (struct strv){};
 }
 
 bool launch_prepare(struct arena *arena, const struct image *image, const char *gpus, struct launch *out,
@@ -150,7 +150,7 @@ static void put_all(struct arena *arena, struct map *to, const struct map *from)
 
 struct map launch_environment(struct arena *arena, const struct launch *launch)
 {
-    struct map env = {0};
+    struct map env = {};
     map_put(arena, &env, "PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     map_put(arena, &env, "HOME", launch->home);
     put_all(arena, &env, &launch->image->env);
@@ -160,7 +160,7 @@ struct map launch_environment(struct arena *arena, const struct launch *launch)
 
 struct strv environment_list(struct arena *arena, const struct map *env)
 {
-    struct strv list = {0};
+    struct strv list = {};
     map_each(entry, env)
         vec_push(arena, &list, arena_printf(arena, "%s=%s", entry->key, (const char *)entry->value));
     return list;
@@ -189,7 +189,7 @@ static void add_csv_field(struct buf *line, const char *key, const char *value)
 
 const char *mount_option(struct arena *arena, const struct mount *mount)
 {
-    scoped_buf struct buf line = {0};
+    scoped_buf struct buf line = {};
     buf_add_text(&line, "type=bind");
     add_csv_field(&line, "source", mount->source);
     add_csv_field(&line, "destination", mount->target);

@@ -32,14 +32,14 @@ struct engine {
 
 extern const struct engine engine_nvidia_cdi, engine_nvidia_runtime, engine_builtin, engine_podman,
     engine_docker, engine_enroot, engine_apptainer;
-/* Ends with NULL. */
+/* Ends with null. */
 extern const struct engine *const engines[];
 
-/* `name` may be NULL or "auto". "nvidia" gives one of its two forms. */
+/* `name` may be null or "auto". "nvidia" gives one of its two forms. */
 bool engine_choose(struct arena *arena, const char *name, bool with_gpus, const struct engine **out,
                    struct error *err);
 
-/* Fills in all but the command, its mounts and its folder. `gpus` is "all", "none", a list, or NULL for all
+/* Fills in all but the command, its mounts and its folder. `gpus` is "all", "none", a list, or null for all
  * that the host has and CUDA_VISIBLE_DEVICES allows. */
 bool launch_prepare(struct arena *arena, const struct image *image, const char *gpus, struct launch *out,
                     struct error *err);
@@ -52,7 +52,7 @@ const char *launch_spare_home(const struct launch *launch);
 const char *launch_visible_devices(struct arena *arena, const struct launch *launch);
 /* The value of the --mount that Docker, podman and Apptainer take. */
 const char *mount_option(struct arena *arena, const struct mount *mount);
-/* Runs an engine's own program with the launch's streams. `env` is on top of ours, and may be NULL. */
+/* Runs an engine's own program with the launch's streams. `env` is on top of ours, and may be null. */
 bool launch_through(struct arena *arena, const struct launch *launch, const struct strv *argv,
                     const struct map *env, int *status, struct error *err);
 

@@ -19,7 +19,7 @@ static void add_mounts(struct arena *arena, const struct launch *launch, struct 
 {
     buf_add_text(script, "mounts() {\n:\n");
     vec_each(mount, &launch->mounts) {
-        scoped_buf struct buf line = {0};
+        scoped_buf struct buf line = {};
         add_fstab_field(&line, mount->source);
         add_fstab_field(&line, mount->target);
         buf_printf(&line, "none x-create=auto,rbind,%s", mount->read_only ? "ro" : "rw");
@@ -31,11 +31,11 @@ static void add_mounts(struct arena *arena, const struct launch *launch, struct 
 /* cudabox's images have their variables in the files that enroot reads, and those are what is being tried. */
 static const char *configuration(struct arena *arena, const struct launch *launch, bool sets_own_variables)
 {
-    scoped_buf struct buf script = {0};
+    scoped_buf struct buf script = {};
     add_mounts(arena, launch, &script);
 
     const char *capabilities = map_get(&launch->image->env, "NVIDIA_DRIVER_CAPABILITIES");
-    struct strv for_hooks = {0};
+    struct strv for_hooks = {};
     strv_add(arena, &for_hooks,
              arena_printf(arena, "NVIDIA_VISIBLE_DEVICES=%s", launch_visible_devices(arena, launch)),
              capabilities ? arena_printf(arena, "NVIDIA_DRIVER_CAPABILITIES=%s", capabilities)
@@ -63,20 +63,20 @@ static bool run_enroot(struct context *ctx, const struct launch *launch, int *st
     }
     const char *shipped = process_find(arena, "squashfuse") && process_find(arena, "fuse-overlayfs")
                               ? rootfs_shipped(arena, launch->image, "rootfs.sqsh")
-                              : NULL;
-    const char *root = NULL, *scratch;
+                              : nullptr;
+    const char *root = nullptr, *scratch;
     if ((!shipped && !rootfs_private(ctx, launch->image, &root, err)) ||
         !cache_scratch(ctx->cache, arena, &scratch, err))
         return false;
     const char *script = path_join(arena, scratch, "launch.conf");
     const char *text = configuration(arena, launch, shipped || rootfs_find(arena, root, IMAGE_LOCK));
 
-    struct map env = {0};
+    struct map env = {};
     map_put(arena, &env, "ENROOT_ROOTFS_WRITABLE",
             "n"); /* whatever the site's default: its files are the cache's */
     if (root)
         map_put(arena, &env, "ENROOT_DATA_PATH", path_parent(arena, root));
-    struct strv argv = {0};
+    struct strv argv = {};
     strv_add(arena, &argv, "enroot", "start", "--conf", script, shipped ? shipped : path_name(root));
     strv_add_array(arena, &argv, launch->argv.items);
     return file_write(script, text_bytes(text), 0600, err) &&

@@ -22,7 +22,7 @@ static bool child_got_it_too(const siginfo_t *received, pid_t child)
 int foreground_wait(const struct foreground *foreground, pid_t child)
 {
     for (;;) {
-        siginfo_t ended = {0}, received;
+        siginfo_t ended = {}, received;
         if (waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid)
             return process_wait(child);
         if (sigwaitinfo(&foreground->held, &received) > 0 && received.si_signo != SIGCHLD &&
@@ -34,9 +34,9 @@ int foreground_wait(const struct foreground *foreground, pid_t child)
 void foreground_end(const struct foreground *foreground)
 {
     /* What is still pending was meant for the child. */
-    while (sigtimedwait(&foreground->held, NULL, &(struct timespec){0}) > 0)
+    while (sigtimedwait(&foreground->held, nullptr, &(struct timespec){}) > 0)
         continue;
-    pthread_sigmask(SIG_SETMASK, &foreground->before, NULL);
+    pthread_sigmask(SIG_SETMASK, &foreground->before, nullptr);
 }
 
 bool foreground_run(const struct process *process, int *status, struct error *err)

@@ -32,7 +32,7 @@ const char *host_program(struct arena *arena, const char *name)
 /* "" for a file that cannot be read. */
 static const char *read_text(struct arena *arena, const char *folder, const char *name)
 {
-    scoped_error struct error ignored = {0};
+    scoped_error struct error ignored = {};
     struct bytes text;
     return file_read(arena, path_join(arena, folder, name), 16 * MIB, &text, &ignored)
                ? (const char *)text.data
@@ -41,18 +41,18 @@ static const char *read_text(struct arena *arena, const char *folder, const char
 
 static struct strv list(struct arena *arena, const char *folder)
 {
-    scoped_error struct error ignored = {0};
-    struct strv names = {0};
+    scoped_error struct error ignored = {};
+    struct strv names = {};
     folder_list(arena, folder, &names, &ignored);
     return names;
 }
 
-/* The rest of the line after `label`, or NULL. */
+/* The rest of the line after `label`, or null. */
 static const char *labelled(struct arena *arena, const char *text, const char *label)
 {
     const char *at = strstr(text, label);
     return at ? text_trim(arena, arena_copy(arena, at + strlen(label), strcspn(at + strlen(label), "\n")))
-              : NULL;
+              : nullptr;
 }
 
 static const char *first_version(struct arena *arena, const char *text)
@@ -61,7 +61,7 @@ static const char *first_version(struct arena *arena, const char *text)
     vec_each(word, &words)
         if (version_is_valid(*word) && version_fields(*word) > 1)
             return *word;
-    return NULL;
+    return nullptr;
 }
 
 static bool is_usable(struct arena *arena, const char *device)
@@ -69,13 +69,13 @@ static bool is_usable(struct arena *arena, const char *device)
     return access(host_path(arena, device), R_OK | W_OK) == 0;
 }
 
-/* NULL if it is missing or fails. */
+/* Null if it is missing or fails. */
 static const char *ask_driver(struct arena *arena, const char *question, const char *format)
 {
     const char *program = host_program(arena, "nvidia-smi"), *answer;
-    scoped_error struct error ignored = {0};
-    const struct process process = {(const char *[]){program, question, format, NULL}};
-    return program && process_run(arena, &process, &answer, &ignored) ? answer : NULL;
+    scoped_error struct error ignored = {};
+    const struct process process = {(const char *[]){program, question, format, nullptr}};
+    return program && process_run(arena, &process, &answer, &ignored) ? answer : nullptr;
 }
 
 /* The kernel lists every GPU, by bus address, also those that a container or a job was not given. */
@@ -86,7 +86,7 @@ static void add_published_gpus(struct arena *arena, struct host *host)
     vec_each(bus, &buses) {
         const char *text = read_text(arena, path_join(arena, folder, *bus), "information");
         const char *minor = labelled(arena, text, "Device Minor:"), *name = labelled(arena, text, "Model:");
-        const char *device = minor ? arena_printf(arena, "/dev/nvidia%s", minor) : NULL;
+        const char *device = minor ? arena_printf(arena, "/dev/nvidia%s", minor) : nullptr;
         if (device && is_usable(arena, device))
             vec_push(arena, &host->gpus,
                      (struct host_gpu){.name = name ? name : "NVIDIA GPU",
@@ -117,7 +117,7 @@ struct host host_glance(struct arena *arena)
         return host;
     /* With no display or persistence daemon, the device files appear on the driver's first use. */
     if (!file_exists(host_path(arena, "/dev/nvidiactl")))
-        ask_driver(arena, "--list-gpus", NULL);
+        ask_driver(arena, "--list-gpus", nullptr);
     add_published_gpus(arena, &host);
     if (!host.gpus.len)
         add_device_files(arena, &host);
@@ -135,7 +135,7 @@ static struct host_gpu *gpu_for(struct arena *arena, struct host *host, const ch
         if (text_equal(gpu->uuid, uuid))
             return gpu;
     if (index >= host->gpus.len)
-        vec_push(arena, &host->gpus, (struct host_gpu){0});
+        vec_push(arena, &host->gpus, (struct host_gpu){});
     return &host->gpus.items[MIN(index, host->gpus.len - 1)];
 }
 
@@ -155,12 +155,12 @@ static void add_drivers_answers(struct arena *arena, struct host *host)
         struct host_gpu *gpu = gpu_for(arena, host, fields.items[0], i);
         gpu->uuid = fields.items[0];
         host->driver = host->driver ? host->driver : first_version(arena, fields.items[1]);
-        gpu->memory = strtoull(fields.items[2], NULL, 10) * MIB;
+        gpu->memory = strtoull(fields.items[2], nullptr, 10) * MIB;
         gpu->name = text_trim(arena, fields.items[3]);
         gpu->capability = first_version(arena, fields.items[4]);
     }
-    const char *versions = table ? ask_driver(arena, "--version", NULL) : NULL;
-    host->cuda = versions ? first_version(arena, strstr(versions, "CUDA")) : NULL;
+    const char *versions = table ? ask_driver(arena, "--version", nullptr) : nullptr;
+    host->cuda = versions ? first_version(arena, strstr(versions, "CUDA")) : nullptr;
 }
 
 /* pci.ids has lines such as "\t2330  GH100 [H100 SXM5 80GB]" below the vendor's. */
@@ -203,7 +203,8 @@ struct host host_probe(struct arena *arena)
     vec_each(gpu, &host.gpus)
         if (!gpu->capability)
             gpu->capability = catalog_capability(catalog, gpu->name);
-    const struct toolkit_release *highest = host.driver ? catalog_driver_toolkit(catalog, host.driver) : NULL;
+    const struct toolkit_release *highest =
+        host.driver ? catalog_driver_toolkit(catalog, host.driver) : nullptr;
     if (!host.cuda && highest)
         host.cuda = highest->version;
     return host;

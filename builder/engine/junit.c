@@ -46,13 +46,13 @@ static size_t count(const json_t *checks, const char *status)
 bool junit_write(const char *path, const json_t *report, struct error *err)
 {
     const json_t *checks = json_object_get(report, "checks"), *check;
-    scoped_buf struct buf xml = {0};
+    scoped_buf struct buf xml = {};
     buf_printf(&xml,
                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
                "  <testsuite name=\"cudabox\" tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\">\n"
                "    <properties>\n",
                json_array_size(checks), count(checks, "failed"), count(checks, "skipped"));
-    for (const char *const *key = (const char *[]){"image_id", "engine", "driver", NULL}; *key; key++)
+    for (const char *const *key = (const char *[]){"image_id", "engine", "driver", nullptr}; *key; key++)
         if (json_text(report, *key)) {
             add_escaped(&xml, "      <property name=\"", *key, "\"");
             add_escaped(&xml, " value=\"", json_text(report, *key), "\"/>\n");

@@ -45,13 +45,13 @@ static bool run_container(struct context *ctx, const struct launch *launch, stru
         strv_add(arena, argv, "--mount", mount_option(arena, mount));
     strv_add(arena, argv, "--entrypoint=", stored.id);
     strv_add_array(arena, argv, launch->argv.items);
-    return launch_through(arena, launch, argv, NULL, status, err);
+    return launch_through(arena, launch, argv, nullptr, status, err);
 }
 
 static bool run_podman(struct context *ctx, const struct launch *launch, int *status, struct error *err)
 {
     struct arena *arena = ctx->arena;
-    struct strv argv = {0}, gpus = strv_split(arena, launch_visible_devices(arena, launch), ",");
+    struct strv argv = {}, gpus = strv_split(arena, launch_visible_devices(arena, launch), ",");
     strv_add(arena, &argv, "podman", "run", "--user=0:0"); /* podman maps root to the user */
     json_t *spec;
     if (launch->with_gpus && !cdi_find(arena, &spec)) {
@@ -68,7 +68,7 @@ static bool run_podman(struct context *ctx, const struct launch *launch, int *st
 static bool run_docker(struct context *ctx, const struct launch *launch, int *status, struct error *err)
 {
     struct arena *arena = ctx->arena;
-    struct strv argv = {0};
+    struct strv argv = {};
     /* A rootless daemon maps root to the user. */
     const char *daemon = getenv("DOCKER_HOST");
     bool rootless = daemon && strstr(daemon, "/run/user/");

@@ -32,7 +32,8 @@ static bool forbids(const struct setting *setting)
 {
     char value[32] = "";
     scoped_fd int fd = open(setting->file, O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && read(fd, value, sizeof value - 1) > 0 && strtol(value, NULL, 10) == setting->forbidding;
+    return fd >= 0 && read(fd, value, sizeof value - 1) > 0 &&
+           strtol(value, nullptr, 10) == setting->forbidding;
 }
 
 #define WITHOUT_NAMESPACES                                                                                   \

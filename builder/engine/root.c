@@ -38,7 +38,8 @@ static bool make_read_only(const char *path)
     const unsigned long locked = ST_NOSUID | ST_NODEV | ST_NOEXEC;
     struct statvfs status;
     return statvfs(path, &status) == 0 &&
-           mount(NULL, path, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | (status.f_flag & locked), NULL) == 0;
+           mount(nullptr, path, nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY | (status.f_flag & locked),
+                 nullptr) == 0;
 }
 
 static bool mount_memory(const char *path, mode_t mode)
@@ -65,7 +66,7 @@ static bool mirror_entry(struct arena *arena, const char *from, const char *to, 
     }
     bool done = S_ISLNK(status.st_mode) ? symlink(file_read_link(arena, from), to) == 0
                                         : make_node(to, S_ISDIR(status.st_mode)) &&
-                                              mount(from, to, NULL, MS_BIND | MS_REC, NULL) == 0;
+                                              mount(from, to, nullptr, MS_BIND | MS_REC, nullptr) == 0;
     return done || error_errno(err, errno, "cannot mount `%s`", to);
 }
 
@@ -152,7 +153,7 @@ static bool bind(struct root *root, const char *source, const struct mount *want
     if (!reach(root, wanted->target, S_ISDIR(status.st_mode), &target, err))
         return false;
     const char *path = outside(root, target);
-    if (mount(source, path, NULL, MS_BIND | MS_REC, NULL) != 0)
+    if (mount(source, path, nullptr, MS_BIND | MS_REC, nullptr) != 0)
         return error_errno(err, errno, "cannot mount `%s` at `%s`", source, wanted->target);
 
     /* Before Linux 5.12, only the topmost mount can be made read-only. */
@@ -234,8 +235,8 @@ bool root_open(struct arena *arena, const char *folder, enum sandbox_writes writ
         return error_errno(err, errno, "cannot mount `%s`", folder);
     out->path = path_join(arena, out->stage, "root");
     scoped_fd int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) != 0 || !mount_memory(out->stage, 0755) ||
-        mkdir(out->path, 0755) != 0)
+    if (fd < 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
+        !mount_memory(out->stage, 0755) || mkdir(out->path, 0755) != 0)
         return error_errno(err, errno, "cannot mount `%s`", folder);
 
     const char *lower = descriptor_path(arena, fd);
@@ -244,7 +245,7 @@ bool root_open(struct arena *arena, const char *folder, enum sandbox_writes writ
         return true;
     }
     out->writable = writes == SANDBOX_IN_PLACE;
-    return (mount(lower, out->path, NULL, MS_BIND, NULL) == 0 &&
+    return (mount(lower, out->path, nullptr, MS_BIND, nullptr) == 0 &&
             (out->writable || make_read_only(out->path))) ||
            error_errno(err, errno, "cannot mount `%s`", folder);
 }
@@ -274,10 +275,11 @@ bool root_run_hooks(struct root *root, const struct hooks *hooks, struct error *
         return false;
 
     vec_each(hook, hooks) {
-        struct strv argv = {0};
+        struct strv argv = {};
         strv_add(root->arena, &argv, hook->path);
-        strv_add_array(root->arena, &argv, hook->argv.len ? hook->argv.items + 1 : NULL);
-        const struct process process = {argv.items, hook->env.len ? hook->env.items : (const char *[]){NULL}};
+        strv_add_array(root->arena, &argv, hook->argv.len ? hook->argv.items + 1 : nullptr);
+        const struct process process = {argv.items,
+                                        hook->env.len ? hook->env.items : (const char *[]){nullptr}};
         struct process_result result;
         if (!process_capture(root->arena, &process, text_bytes(json_compact(root->arena, state)), &result,
                              err))

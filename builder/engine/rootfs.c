@@ -30,13 +30,13 @@ bool rootfs_private(struct context *ctx, const struct image *image, const char *
 
 const char *rootfs_shipped(struct arena *arena, const struct image *image, const char *name)
 {
-    const char *file = image->folder ? file_absolute(arena, path_join(arena, image->folder, name)) : NULL;
-    return file && file_exists(file) && access("/dev/fuse", R_OK | W_OK) == 0 ? file : NULL;
+    const char *file = image->folder ? file_absolute(arena, path_join(arena, image->folder, name)) : nullptr;
+    return file && file_exists(file) && access("/dev/fuse", R_OK | W_OK) == 0 ? file : nullptr;
 }
 
 const char *rootfs_find(struct arena *arena, const char *folder, const char *path)
 {
     const char *root = file_real_path(arena, folder);
     const char *found = file_real_path(arena, arena_printf(arena, "%s/%s", folder, path));
-    return root && found && path_is_within(found, root) ? found : NULL;
+    return root && found && path_is_within(found, root) ? found : nullptr;
 }

@@ -12,5 +12,5 @@ bool rootfs_private(struct context *ctx, const struct image *image, const char *
  * Engines prefer it to a folder, because it is what will be shipped. */
 const char *rootfs_shipped(struct arena *arena, const struct image *image, const char *name);
 
-/* The real path of `path` in that folder. NULL if it is missing, or if a link leads out of the folder. */
+/* The real path of `path` in that folder. Null if it is missing, or if a link leads out of the folder. */
 const char *rootfs_find(struct arena *arena, const char *folder, const char *path);

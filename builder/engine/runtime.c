@@ -46,9 +46,9 @@ static json_t *describe_process(struct arena *arena, const struct launch *launch
     map_put(arena, &env, "NVIDIA_VISIBLE_DEVICES", launch_visible_devices(arena, launch));
     if (!map_get(&env, "NVIDIA_DRIVER_CAPABILITIES"))
         map_put(arena, &env, "NVIDIA_DRIVER_CAPABILITIES", "compute,utility");
-    struct strv variables = environment_list(arena, &env), capabilities = {0};
+    struct strv variables = environment_list(arena, &env), capabilities = {};
     strv_add(arena, &capabilities, "CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_FOWNER", "CAP_IPC_LOCK",
-             launch->privileged ? "CAP_SYS_ADMIN" : NULL);
+             launch->privileged ? "CAP_SYS_ADMIN" : nullptr);
     json_auto_t *granted = json_from_strv(&capabilities);
     return json_pack("{s:o, s:o, s:s, s:{s:i, s:i}, s:b, s:{s:O, s:O, s:O}}", "args",
                      json_from_strv(&launch->argv), "env", json_from_strv(&variables), "cwd", launch->folder,
@@ -93,7 +93,7 @@ struct container {
 
 static struct strv command(const struct container *container, const char *verb)
 {
-    struct strv argv = {0};
+    struct strv argv = {};
     strv_add(container->arena, &argv, RUNTIME, "--root",
              path_join(container->arena, container->bundle, "state"), verb);
     return argv;
@@ -120,7 +120,7 @@ static bool create(const struct container *container, const struct launch *launc
         return error_hint(err, "it needs runc or crun 1.27 or later, and for users other than root "
                                "`no-cgroups = true` in its configuration; `--engine builtin` needs neither");
     }
-    *pid = (pid_t)strtol((const char *)text.data, NULL, 10);
+    *pid = (pid_t)strtol((const char *)text.data, nullptr, 10);
     return true;
 }
 
@@ -129,7 +129,7 @@ static bool tell(const struct container *container, const char *verb, const char
     struct strv argv = command(container, verb);
     strv_add(container->arena, &argv, option);
     strv_add(container->arena, &argv, container->id);
-    return process_run(container->arena, &(struct process){argv.items}, NULL, err);
+    return process_run(container->arena, &(struct process){argv.items}, nullptr, err);
 }
 
 static bool run_runtime(struct context *ctx, const struct launch *launch, int *status, struct error *err)
@@ -141,11 +141,11 @@ static bool run_runtime(struct context *ctx, const struct launch *launch, int *s
     struct foreground foreground;
     foreground_begin(&foreground);
     pid_t pid = 0;
-    bool started = create(&container, launch, &pid, err) && tell(&container, "start", NULL, err);
+    bool started = create(&container, launch, &pid, err) && tell(&container, "start", nullptr, err);
     if (started)
         *status = foreground_wait(&foreground, pid);
     foreground_end(&foreground);
-    scoped_error struct error already_gone = {0};
+    scoped_error struct error already_gone = {};
     tell(&container, "delete", "--force", &already_gone);
     return started;
 }

@@ -37,9 +37,9 @@ struct inside {
     struct error err;
 };
 
-static _Noreturn void fail(const struct inside *in)
+[[noreturn]] static void fail(const struct inside *in)
 {
-    scoped_buf struct buf record = {0};
+    scoped_buf struct buf record = {};
     pack_text(&record, in->err.cause);
     pack_text(&record, in->err.hint);
     _exit(write(in->failure, record.data, record.len) < 0 ? 126 : 125);
@@ -85,7 +85,7 @@ static bool lend(struct inside *in, bool read_only, const char *const *paths)
 static bool mount_devices(struct inside *in)
 {
     static const char *const devices[] = {"/dev/null",   "/dev/zero",    "/dev/full", "/dev/tty",
-                                          "/dev/random", "/dev/urandom", NULL};
+                                          "/dev/random", "/dev/urandom", nullptr};
     static const char *const links[][2] = {{"/proc/self/fd", "/dev/fd"},
                                            {"fd/0", "/dev/stdin"},
                                            {"fd/1", "/dev/stdout"},
@@ -100,29 +100,30 @@ static bool mount_devices(struct inside *in)
         if (!add(in, MOUNT_SYMLINK, links[i][0], links[i][1]))
             return false;
     if (in->sandbox->isolated)
-        return add(in, MOUNT_MEMORY, NULL, "/dev/shm");
+        return add(in, MOUNT_MEMORY, nullptr, "/dev/shm");
 
     /* The user's terminal needs a name inside, or programs take it for none. */
     const char *terminal = ttyname(STDIN_FILENO);
-    return lend(in, false, (const char *[]){"/dev/shm", "/dev/infiniband", "/dev/gdrdrv", NULL}) &&
+    return lend(in, false, (const char *[]){"/dev/shm", "/dev/infiniband", "/dev/gdrdrv", nullptr}) &&
            (!terminal || add(in, MOUNT_BIND, terminal, "/dev/console"));
 }
 
 static bool mount_kernel_views(struct inside *in)
 {
     if (!in->sandbox->isolated)
-        return lend(in, false, (const char *[]){"/proc", "/sys", NULL});
+        return lend(in, false, (const char *[]){"/proc", "/sys", nullptr});
     /* A container that masks parts of /proc allows no new one. The host's shows its processes, but the user
      * namespace keeps their environment and files closed. */
-    return root_mount_kernel(&in->root, "proc", "/proc", MS_RDONLY | MS_NODEV | MS_NOEXEC, NULL, &in->err) ||
-           lend(in, true, (const char *[]){"/proc", NULL});
+    return root_mount_kernel(&in->root, "proc", "/proc", MS_RDONLY | MS_NODEV | MS_NOEXEC, nullptr,
+                             &in->err) ||
+           lend(in, true, (const char *[]){"/proc", nullptr});
 }
 
 static bool mount_resolver(struct inside *in)
 {
     if (in->sandbox->no_network)
         return add(in, MOUNT_TEXT, "127.0.0.1 localhost " HOST_NAME "\n::1 localhost\n", "/etc/hosts");
-    return lend(in, true, (const char *[]){"/etc/resolv.conf", "/etc/hosts", NULL});
+    return lend(in, true, (const char *[]){"/etc/resolv.conf", "/etc/hosts", nullptr});
 }
 
 static bool enter_root(struct inside *in)
@@ -130,7 +131,7 @@ static bool enter_root(struct inside *in)
     const struct sandbox *sandbox = in->sandbox;
     if (!root_open(in->arena, sandbox->root, sandbox->writes, &in->root, &in->err) ||
         !mount_kernel_views(in) || !mount_devices(in) ||
-        !add(in, in->root.writable ? MOUNT_FOLDER : MOUNT_MEMORY, NULL, "/tmp") || !mount_resolver(in))
+        !add(in, in->root.writable ? MOUNT_FOLDER : MOUNT_MEMORY, nullptr, "/tmp") || !mount_resolver(in))
         return false;
     vec_each(mount, &sandbox->mounts)
         if (!root_mount(&in->root, mount, &in->err))
@@ -149,7 +150,7 @@ static bool give_up_privileges(struct inside *in)
            (!sandbox->fake_chown || privilege_fake_chown(&in->err));
 }
 
-static _Noreturn void become_command(struct inside *in)
+[[noreturn]] static void become_command(struct inside *in)
 {
     const struct sandbox *sandbox = in->sandbox;
     if (!give_up_privileges(in))
@@ -159,7 +160,7 @@ static _Noreturn void become_command(struct inside *in)
         fail(in);
     }
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    environ = sandbox->env.len ? (char **)sandbox->env.items : (char *[]){NULL};
+    environ = sandbox->env.len ? (char **)sandbox->env.items : (char *[]){nullptr};
     execvp(sandbox->argv.items[0], (char *const *)sandbox->argv.items);
     bool missing = errno == ENOENT;
     dprintf(STDERR_FILENO, "cudabox: cannot run `%s` in the image: %s\n", sandbox->argv.items[0],
@@ -179,18 +180,18 @@ static pid_t fork_inside(struct inside *in)
 
 static void close_inherited(struct inside *in)
 {
-    struct strv open_now = {0};
+    struct strv open_now = {};
     if (!folder_list(in->arena, "/proc/self/fd", &open_now, &in->err))
         fail(in);
     vec_each(name, &open_now) {
-        int fd = (int)strtol(*name, NULL, 10);
+        int fd = (int)strtol(*name, nullptr, 10);
         if (fd > STDERR_FILENO && fd != in->failure)
             close(fd);
     }
 }
 
 /* The first process of an isolated sandbox. */
-static _Noreturn void be_init(struct inside *in)
+[[noreturn]] static void be_init(struct inside *in)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setsid();
@@ -207,7 +208,7 @@ static _Noreturn void be_init(struct inside *in)
         process_wait(ended.si_pid);
     int status = process_wait(command);
     kill(-1, SIGKILL); /* in this namespace only */
-    while (wait(NULL) > 0)
+    while (wait(nullptr) > 0)
         continue;
     if (in->sandbox->writes == SANDBOX_IN_PLACE)
         root_tidy(&in->root);
@@ -222,7 +223,7 @@ static void reset_signals(void)
             signal(number, SIG_IGN);
     sigset_t none;
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 static void connect_streams(const struct sandbox *sandbox)
@@ -234,7 +235,7 @@ static void connect_streams(const struct sandbox *sandbox)
             dup2(streams[i], i);
 }
 
-static _Noreturn void go_inside(const struct sandbox *sandbox, int failure)
+[[noreturn]] static void go_inside(const struct sandbox *sandbox, int failure)
 {
     struct inside in = {sandbox, arena_new(), failure, geteuid(), getegid()};
     reset_signals();
@@ -258,7 +259,7 @@ static _Noreturn void go_inside(const struct sandbox *sandbox, int failure)
 static bool check_started(int failure, struct error *err)
 {
     scoped_reader struct reader *reader = reader_from_file(failure, 0, TO_THE_END);
-    scoped_buf struct buf record = {0};
+    scoped_buf struct buf record = {};
     if (!reader_read_all(reader, SIZE_MAX, &record, err))
         return false;
     if (!record.len)
@@ -276,7 +277,7 @@ static bool run_isolated(const struct sandbox *sandbox, int failure, int *status
         go_inside(sandbox, failure);
     if (child < 0)
         return error_errno(err, errno, "cannot start a process");
-    while (interrupt_check(err) && waitid(P_PID, (id_t)child, &(siginfo_t){0}, WEXITED | WNOWAIT) != 0 &&
+    while (interrupt_check(err) && waitid(P_PID, (id_t)child, &(siginfo_t){}, WEXITED | WNOWAIT) != 0 &&
            errno == EINTR)
         continue;
     kill(child, SIGKILL); /* nothing to one that has ended */
@@ -312,7 +313,7 @@ bool sandbox_probe(struct error *err)
     scoped_fd int failure = memfd_create("failure", MFD_CLOEXEC);
     pid_t child = failure < 0 ? -1 : fork();
     if (child == 0) {
-        struct inside in = {&(struct sandbox){0}, .failure = failure, .uid = geteuid()};
+        struct inside in = {&(struct sandbox){}, .failure = failure, .uid = geteuid()};
         if (!enter_namespaces(&in))
             fail(&in);
         _exit(0);

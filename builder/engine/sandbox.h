@@ -53,7 +53,7 @@ struct sandbox {
 
     struct strv argv;          /* argv[0] is looked up on the PATH of `env` */
     struct strv env;           /* "NAME=VALUE" */
-    const char *folder;        /* NULL for "/" */
+    const char *folder;        /* Null for "/" */
     int input, output, errors; /* descriptors for its standard streams; 0 for ours */
 
     /* For packages' code. It runs as root, with its own processes, host name and /dev/shm, umask 022, and no

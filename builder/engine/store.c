@@ -9,18 +9,18 @@
 
 #define LAYOUT "cudabox-layout"
 
-/* NULL if it is not there. */
+/* Null if it is not there. */
 static const char *find(struct arena *arena, const char *program, const struct image *image)
 {
     const struct sha256 *const names[] = {&image->id, &image->digest};
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-        scoped_error struct error absent = {0};
+        scoped_error struct error absent = {};
         const char *id = arena_printf(arena, "sha256:%s", names[i]->hex);
-        if (process_run(arena, &(struct process){(const char *[]){program, "image", "inspect", id, NULL}},
-                        NULL, &absent))
+        if (process_run(arena, &(struct process){(const char *[]){program, "image", "inspect", id, nullptr}},
+                        nullptr, &absent))
             return id;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A layout of links saves podman the two copies that it makes of an archive. It names the image after the
@@ -29,22 +29,22 @@ static bool load_into_podman(struct context *ctx, const struct image *image, str
 {
     scoped_arena struct arena *arena = arena_new();
     const char *source = "oci:" LAYOUT, *name = "localhost/" LAYOUT, *scratch;
-    const char *const pull[] = {"podman", "pull", "--quiet", source, NULL};
-    const char *const untag[] = {"podman", "untag", image->id.hex, name, NULL};
+    const char *const pull[] = {"podman", "pull", "--quiet", source, nullptr};
+    const char *const untag[] = {"podman", "untag", image->id.hex, name, nullptr};
     return cache_scratch(ctx->cache, arena, &scratch, err) &&
            image_write_layout(ctx, image, path_join(arena, scratch, LAYOUT), err) &&
-           process_run(arena, &(struct process){pull, .folder = scratch}, NULL, err) &&
-           (process_run(arena, &(struct process){untag}, NULL, err) || error_catch(err, ERROR_HOST));
+           process_run(arena, &(struct process){pull, .folder = scratch}, nullptr, err) &&
+           (process_run(arena, &(struct process){untag}, nullptr, err) || error_catch(err, ERROR_HOST));
 }
 
 static bool feed_archive(void *image, struct writer *input, struct error *err)
 {
-    return docker_archive_stream(image, NULL, input, err);
+    return docker_archive_stream(image, nullptr, input, err);
 }
 
 static bool load_into_docker(struct context *ctx, const struct image *image, struct error *err)
 {
-    const char *const load[] = {"docker", "load", "--quiet", NULL};
+    const char *const load[] = {"docker", "load", "--quiet", nullptr};
     struct process_result result;
     if (!process_feed(ctx->arena, &(struct process){load}, feed_archive, (void *)image, &result, err))
         return false;

@@ -7,7 +7,7 @@ static json_t *describe_engines(struct arena *arena)
 {
     json_t *list = json_array();
     for (const struct engine *const *engine = engines; *engine; engine++) {
-        scoped_error struct error lack = {0};
+        scoped_error struct error lack = {};
         const char *found;
         bool usable = (*engine)->find(arena, &found, &lack);
         json_array_append_new(list,
@@ -21,7 +21,7 @@ static json_t *describe_engines(struct arena *arena)
  * compatibility. */
 static json_t *describe_toolkits(struct arena *arena, const struct host *host)
 {
-    struct strv full = {0}, compatible = {0};
+    struct strv full = {}, compatible = {};
     const struct catalog *catalog = catalog_load(arena);
     vec_each(release, &catalog->toolkits) {
         bool runs = host->driver && driver_meets(host->driver, release->floor);
@@ -34,18 +34,18 @@ static json_t *describe_toolkits(struct arena *arena, const struct host *host)
     return json_pack("{s:o, s:o}", "full", json_from_strv(&full), "compatible", json_from_strv(&compatible));
 }
 
-/* What keeps a GPU that is there from being used, or NULL. */
+/* What keeps a GPU that is there from being used, or null. */
 static const char *describe_problem(struct arena *arena, const struct host *host)
 {
-    scoped_error struct error lack = {0};
+    scoped_error struct error lack = {};
     struct map libraries;
     if (!host->driver)
-        return host->gpus.len ? "no NVIDIA driver is loaded; an administrator must install one" : NULL;
+        return host->gpus.len ? "no NVIDIA driver is loaded; an administrator must install one" : nullptr;
     if (!host_has_gpu(host))
         return "this process may open no /dev/nvidiaN; ask the scheduler or the container for a GPU, or join "
                "the devices' group";
     return host->is_wsl || driver_libraries(arena, host, &libraries, &lack)
-               ? NULL
+               ? nullptr
                : arena_printf(arena, "%s; %s", lack.cause, lack.hint);
 }
 
@@ -53,9 +53,9 @@ json_t *survey_host(struct arena *arena)
 {
     struct host host = host_probe(arena);
     json_t *report = json_keep(arena, host_to_json(&host));
-    scoped_error struct error never = {0};
+    scoped_error struct error never = {};
     const struct engine *chosen;
-    engine_choose(arena, NULL, host_has_gpu(&host), &chosen, &never);
+    engine_choose(arena, nullptr, host_has_gpu(&host), &chosen, &never);
     json_object_update_new(report,
                            json_pack("{s:s?, s:o, s:s, s:o}", "problem", describe_problem(arena, &host),
                                      "toolkits", describe_toolkits(arena, &host), "engine", chosen->name,

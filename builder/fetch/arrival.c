@@ -85,12 +85,12 @@ static bool fetch_end(const struct arrival *self, struct writer *out, struct err
     scoped_arena struct arena *arena = arena_new();
     uint64_t start = self->download->size - OUTLINE_EDGE;
     struct http_request request = *self->request;
-    request.headers = (struct strv){0};
+    request.headers = (struct strv){};
     strv_add_array(arena, &request.headers, self->request->headers.items);
     strv_add(arena, &request.headers, arena_printf(arena, "Range: bytes=%ju-", (uintmax_t)start));
     request.sink = out;
     request.limit = OUTLINE_EDGE;
-    request.progress = NULL;
+    request.progress = nullptr;
     struct http_response response;
     return (lseek(self->outline, (off_t)start, SEEK_SET) >= 0 || error_errno(err, errno, "cannot seek")) &&
            http_try(self->fetcher->http, arena, &request, &response, err) &&
@@ -111,10 +111,10 @@ struct arrival *arrival_begin(struct fetcher *fetcher, struct arena *arena, cons
                               const struct http_request *request, int fd)
 {
     if (!download->process_early || download->size < SMALLEST_FOLLOWED)
-        return NULL;
+        return nullptr;
     if (++fetcher->arrivals > pool_threads(fetcher->ctx->pool)) {
         fetcher->arrivals--;
-        return NULL;
+        return nullptr;
     }
     /* It mostly waits, so it has a thread of its own and leaves the pool's to the files that are whole. */
     struct arrival *self = arena_make(arena, struct arrival);
@@ -127,7 +127,7 @@ void arrival_end(struct arrival *arrival, bool is_verified)
 {
     if (!arrival)
         return;
-    scoped_error struct error left_to_the_ordinary_path = {0};
+    scoped_error struct error left_to_the_ordinary_path = {};
     arrival->state = is_verified ? VERIFIED : FAILED;
     pool_wait(arrival->thread, &left_to_the_ordinary_path);
     arrival->fetcher->arrivals--;

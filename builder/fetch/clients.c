@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 enum {
     ANSWER_SECONDS = 3600 /* covers the settings files that `families` does not list */
@@ -21,20 +21,20 @@ enum {
 /* "" if the program is missing or fails. */
 static const char *output_of(struct arena *arena, const char *const *argv)
 {
-    struct strv env = {0};
+    struct strv env = {};
     strv_add(arena, &env, "LC_ALL=C");
     for (char **variable = environ; *variable; variable++)
         if (!text_matches_any(*variable, WORDS("LC_ALL=*", "COLUMNS=*")))
             vec_push(arena, &env, *variable);
     strv_add(arena, &env, "COLUMNS=1000"); /* so that no help text wraps inside a URL */
-    scoped_error struct error absent = {0};
+    scoped_error struct error absent = {};
     const char *output;
     return process_run(arena, &(struct process){argv, env.items}, &output, &absent) ? output : "";
 }
 
 static const char *content_of(struct arena *arena, const char *path)
 {
-    scoped_error struct error absent = {0};
+    scoped_error struct error absent = {};
     struct bytes content;
     return file_read(arena, path, LIMIT_RECIPE_SIZE, &content, &absent) ? (const char *)content.data : "";
 }
@@ -65,7 +65,7 @@ static void read_conda_settings(struct arena *arena, const json_t *settings, jso
         offer(mirrors, arena_printf(arena, "conda:%s", name), json_string_value(json_array_get(value, 0)));
     json_object_foreach(json_object_get(settings, "custom_channels"), name, value) {
         const char *url = channel_url(arena, value);
-        offer(mirrors, arena_printf(arena, "conda:%s", name), url ? url_append(arena, url, name) : NULL);
+        offer(mirrors, arena_printf(arena, "conda:%s", name), url ? url_append(arena, url, name) : nullptr);
     }
     const json_t *first = json_array_get(json_object_get(settings, "default_channels"), 0);
     const char *url = channel_url(arena, first), *path = json_text(first, "name");
@@ -83,14 +83,14 @@ static const char *ask_conda(struct arena *arena, json_t *mirrors)
         const char *output = text_equal(name, "conda")
                                  ? output_of(arena, WORDS(programs[i], "config", "--show", "--json"))
                                  : output_of(arena, WORDS(programs[i], "config", "list", "--all", "--json"));
-        scoped_error struct error unusable = {0};
+        scoped_error struct error unusable = {};
         json_t *settings;
         if (json_parse(arena, text_bytes(output), name, &settings, &unusable))
             read_conda_settings(arena, settings, mirrors);
         if (json_object_size(mirrors))
             return name;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Cloud images keep the address in a list that "mirror+file:" names. */
@@ -98,12 +98,12 @@ static const char *apt_address(struct arena *arena, const char *uri)
 {
     const char *list = text_after(uri, "mirror+file:");
     if (!list)
-        return text_matches_any(uri, WORDS("http://*", "https://*", "file:*")) ? uri : NULL;
+        return text_matches_any(uri, WORDS("http://*", "https://*", "file:*")) ? uri : nullptr;
     struct strv lines = strv_split(arena, content_of(arena, list), "\r\n");
     vec_each(line, &lines)
         if (url_has_scheme(*line))
             return arena_copy(arena, *line, strcspn(*line, " \t"));
-    return NULL;
+    return nullptr;
 }
 
 /* Other publishers also call their suites "bookworm" or "jammy". Only the distributions' own archives have
@@ -114,10 +114,10 @@ static const char *apt_source(const char *uri, const char *suite, const char *co
         !text_ends_with(suite, "-security"))
         return strstr(uri, "ports") ? "ubuntu-ports" : "ubuntu";
     if (is_ubuntu || !text_equal(component, "main"))
-        return NULL;
+        return nullptr;
     if (text_ends_with(suite, "-security"))
         return "debian-security";
-    return text_ends_with(suite, "-updates") ? "debian" : NULL;
+    return text_ends_with(suite, "-updates") ? "debian" : nullptr;
 }
 
 static const char *ask_apt(struct arena *arena, json_t *mirrors)
@@ -129,7 +129,7 @@ static const char *ask_apt(struct arena *arena, json_t *mirrors)
                                "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", "--format",
                                "$(REPO_URI) $(RELEASE) $(COMPONENT)", "Identifier: Packages"));
     bool is_ubuntu = strstr(content_of(arena, "/etc/os-release"), "UBUNTU_CODENAME=");
-    const char *first = NULL;
+    const char *first = nullptr;
     struct strv lines = strv_split(arena, output, "\n");
     vec_each(line, &lines) {
         struct strv words = strv_split(arena, *line, " ");
@@ -151,14 +151,15 @@ static const char *ask_apt(struct arena *arena, json_t *mirrors)
 static const char *quoted_value(struct arena *arena, const char *line)
 {
     const char *quote = line + strcspn(line, "'\"");
-    return *quote ? arena_copy(arena, quote + 1, (size_t)(strchrnul(quote + 1, *quote) - quote - 1)) : NULL;
+    return *quote ? arena_copy(arena, quote + 1, (size_t)(strchrnul(quote + 1, *quote) - quote - 1))
+                  : nullptr;
 }
 
 /* uv cannot print its settings, so this reads `index-url`, or the `url` of the table with `default = true`.
  */
 static const char *read_uv_settings(struct arena *arena, const char *path)
 {
-    const char *url = NULL;
+    const char *url = nullptr;
     bool is_default = false;
     struct strv lines = strv_split(arena, content_of(arena, path), "\r\n");
     vec_each(raw, &lines) {
@@ -171,14 +172,14 @@ static const char *read_uv_settings(struct arena *arena, const char *path)
         if (url && is_default)
             return url;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* The first URL in what a help text says of `option`. */
 static const char *default_in_help(struct arena *arena, const char *help, const char *option)
 {
-    const char *about = strstr(help, option), *url = about ? strstr(about, "https://") : NULL;
-    return url ? arena_copy(arena, url, strcspn(url, ")> \n")) : NULL;
+    const char *about = strstr(help, option), *url = about ? strstr(about, "https://") : nullptr;
+    return url ? arena_copy(arena, url, strcspn(url, ")> \n")) : nullptr;
 }
 
 static const char *ask_pip_program(struct arena *arena, const char *pip)
@@ -232,7 +233,7 @@ static const struct family {
 
 const char *clients_settings(struct arena *arena, enum client_family family)
 {
-    scoped_buf struct buf text = {0};
+    scoped_buf struct buf text = {};
     for (char **variable = environ; *variable; variable++) {
         if (text_matches_any(*variable, families[family].variables) ||
             text_matches_any(*variable, WORDS("PATH=*", "HOME=*", "XDG_CONFIG_HOME=*")))
@@ -242,8 +243,8 @@ const char *clients_settings(struct arena *arena, enum client_family family)
             buf_printf(&text, "%s\n", content_of(arena, strchr(*variable, '=') + 1));
     }
     for (const char *const *pattern = families[family].files; *pattern; pattern++) {
-        glob_t found = {0};
-        glob(*pattern, GLOB_BRACE | GLOB_TILDE, NULL, &found);
+        glob_t found = {};
+        glob(*pattern, GLOB_BRACE | GLOB_TILDE, nullptr, &found);
         for (size_t i = 0; i < found.gl_pathc; i++)
             buf_printf(&text, "%s\n", content_of(arena, found.gl_pathv[i]));
         globfree(&found);
@@ -254,9 +255,10 @@ const char *clients_settings(struct arena *arena, enum client_family family)
 const json_t *clients_ask(struct context *ctx, enum client_family family)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error only_a_cache = {0};
-    struct sha256 key = sha256_of(text_bytes(arena_printf(
-        arena, "%d %jd %s", family, (intmax_t)time(NULL) / ANSWER_SECONDS, clients_settings(arena, family))));
+    scoped_error struct error only_a_cache = {};
+    struct sha256 key = sha256_of(
+        text_bytes(arena_printf(arena, "%d %jd %s", family, (intmax_t)time(nullptr) / ANSWER_SECONDS,
+                                clients_settings(arena, family))));
     struct bytes known;
     json_t *answer;
     if (cache_get(ctx->cache, "mirrors", &key, &known) &&

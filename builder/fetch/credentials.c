@@ -27,8 +27,8 @@ static bool ask_helper(struct arena *arena, const char *name, const char *host, 
     const char *program = arena_printf(arena, "docker-credential-%s", name);
     const char *server = text_equal(host, DOCKER_HUB) ? DOCKER_HUB_SERVER : host;
     struct process_result result;
-    if (!process_capture(arena, &(struct process){(const char *[]){program, "get", NULL}}, text_bytes(server),
-                         &result, err)) {
+    if (!process_capture(arena, &(struct process){(const char *[]){program, "get", nullptr}},
+                         text_bytes(server), &result, err)) {
         err->kind = err->kind == ERROR_NOT_FOUND ? ERROR_HOST : err->kind;
         return false;
     }
@@ -38,7 +38,7 @@ static bool ask_helper(struct arena *arena, const char *name, const char *host, 
                error_set(err, ERROR_HOST, "`%s` failed: %s", program,
                          *result.errors ? result.errors : output);
     const json_t *answer =
-        json_keep(arena, json_loads(output, 0, NULL)); /* a parser's message would quote it */
+        json_keep(arena, json_loads(output, 0, nullptr)); /* a parser's message would quote it */
     const char *user = json_text(answer, "Username"), *secret = json_text(answer, "Secret");
     if (!user || !secret)
         return error_set(err, ERROR_HOST, "`%s` gave no Username and Secret", program);
@@ -55,7 +55,7 @@ static const char *scope_of_key(struct arena *arena, const char *key)
 {
     const char *url = strstr(key, "://");
     const char *scope = url ? arena_copy(arena, url + 3, strcspn(url + 3, "/")) : key;
-    return text_matches_any(scope, (const char *[]){"index.docker.io", "registry-1.docker.io", NULL})
+    return text_matches_any(scope, (const char *[]){"index.docker.io", "registry-1.docker.io", nullptr})
                ? DOCKER_HUB
                : scope;
 }
@@ -63,7 +63,7 @@ static const char *scope_of_key(struct arena *arena, const char *key)
 static const json_t *longest_match(struct arena *arena, json_t *table, const struct reference *reference)
 {
     const char *name = path_join(arena, reference->host, reference->repository), *key;
-    const json_t *best = NULL;
+    const json_t *best = nullptr;
     json_t *value;
     size_t best_len = 0;
     json_object_foreach(table, key, value) {
@@ -79,7 +79,7 @@ static const json_t *longest_match(struct arena *arena, json_t *table, const str
 static const char *header_value(const json_t *entry, const char *key)
 {
     const char *text = json_text(entry, key);
-    return text && *text && !text_has_control(text) ? text : NULL;
+    return text && *text && !text_has_control(text) ? text : nullptr;
 }
 
 static bool read_file(struct arena *arena, const char *path, const struct reference *reference,
@@ -108,7 +108,7 @@ static bool read_file(struct arena *arena, const char *path, const struct refere
 static const char *below_variable(struct arena *arena, const char *variable, const char *name)
 {
     const char *folder = getenv(variable);
-    return folder && *folder ? path_join(arena, folder, name) : NULL;
+    return folder && *folder ? path_join(arena, folder, name) : nullptr;
 }
 
 bool credentials_find(struct arena *arena, const struct reference *reference, struct credentials *out,
@@ -122,7 +122,7 @@ bool credentials_find(struct arena *arena, const struct reference *reference, st
         below_variable(arena, "DOCKER_CONFIG", "config.json")
             ?: below_variable(arena, "HOME", ".docker/config.json"),
     };
-    *out = (struct credentials){0};
+    *out = (struct credentials){};
     for (size_t i = 0; i < ARRAY_LEN(files) && !out->basic && !out->identity_token; i++)
         if (files[i] && !read_file(arena, files[i], reference, out, err))
             return false;

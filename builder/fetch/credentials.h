@@ -5,7 +5,7 @@
 
 struct credentials {
     const char *basic;          /* "user:password" in base64, */
-    const char *identity_token; /* or a token to exchange; both NULL for an anonymous user */
+    const char *identity_token; /* or a token to exchange; both null for an anonymous user */
     const char *origin;         /* the file or helper, for messages */
 };
 

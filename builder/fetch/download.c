@@ -45,7 +45,7 @@ static bool claim(struct arena *arena, struct partial *partial, struct progress 
 {
     if (!folder_make(path_parent(arena, partial->path), err))
         return false;
-    struct stat seen = {0};
+    struct stat seen = {};
     double changed_at = ui_clock();
     for (bool is_private = false; progress_check(progress, err); usleep(20000)) {
         fd_release(&partial->fd);

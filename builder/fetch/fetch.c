@@ -29,7 +29,7 @@ struct fetcher *fetch_open(struct context *ctx, const struct recipe *recipe)
 {
     struct fetcher *fetcher = arena_make(ctx->arena, struct fetcher);
     *fetcher = (struct fetcher){ctx, mirrors_open(ctx, recipe), http_open(ctx)};
-    pthread_mutex_init(&fetcher->mutex, NULL);
+    pthread_mutex_init(&fetcher->mutex, nullptr);
     return fetcher;
 }
 
@@ -77,7 +77,7 @@ static bool obtain_from(struct batch *batch, struct download *download, const ch
  * chosen too. */
 static bool may_use_snapshot(struct fetcher *fetcher, const struct download *download, const char *service)
 {
-    scoped_error struct error unknown = {0};
+    scoped_error struct error unknown = {};
     struct mirror archive, snapshot;
     return mirror_find_chosen(fetcher->mirrors, download->source, &archive, &unknown) &&
            mirror_find_chosen(fetcher->mirrors, service, &snapshot, &unknown) &&
@@ -96,7 +96,7 @@ static bool obtain(struct batch *batch, struct download *download, struct error 
     struct snapshot_place place = mirror_snapshot(ctx->arena, download->source, download->snapshot);
     if (!may_use_snapshot(batch->fetcher, download, place.source))
         return false;
-    scoped_error struct error second = {0};
+    scoped_error struct error second = {};
     if (obtain_from(batch, download, place.source, path_join(ctx->arena, place.folder, download->path),
                     &second))
         return error_catch(err, ERROR_NOT_FOUND);
@@ -194,7 +194,7 @@ static const char *name_of(const struct download *download)
 static bool name_bad_files(const struct context *ctx, const struct item *items, size_t count,
                            struct error *err)
 {
-    scoped_buf struct buf list = {0};
+    scoped_buf struct buf list = {};
     size_t bad = 0;
     for (const struct item *item = items; item != items + count; item++)
         if (is_about_one_file(&item->fault) && bad++ < MOST_NAMED)

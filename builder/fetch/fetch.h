@@ -8,7 +8,7 @@
 struct fetcher;
 
 /* Cheap: nothing is read or contacted until a file is missing. The recipe supplies its folder, for sources
- * that are relative paths, and the credentials typed into its URLs. It may be NULL. Lasts as long as the
+ * that are relative paths, and the credentials typed into its URLs. It may be null. Lasts as long as the
  * context. */
 struct fetcher *fetch_open(struct context *ctx, const struct recipe *recipe);
 struct mirrors *fetch_mirrors(struct fetcher *fetcher);
@@ -22,15 +22,15 @@ struct download {
     void *owner;      /* the caller's */
     const char *file; /* set on arrival: where the verified bytes are */
     /* For apt's archives, which drop old packages: a time such as "20250520T000000Z" when the snapshot
-     * service had the file. May be NULL. */
+     * service had the file. May be null. */
     const char *snapshot;
-    /* May be called, in a thread of its own, while the file downloads. May be NULL. */
+    /* May be called, in a thread of its own, while the file downloads. May be null. */
     bool (*process_early)(const struct download *download, struct arrival *arrival, struct error *err);
 };
 
 struct download download_of_package(const struct package *package, void *owner);
 
-/* Downloads what the cache lacks, in parallel. As each file is ready, `process` (may be NULL) runs on it as a
+/* Downloads what the cache lacks, in parallel. As each file is ready, `process` (may be null) runs on it as a
  * pool job, while others still download. Returns when all jobs have ended. Call it from the main thread. */
 bool fetch_all(struct fetcher *fetcher, struct download *downloads, size_t count,
                bool (*process)(struct download *download, struct error *err), struct error *err);

@@ -24,7 +24,7 @@ struct location {
 /* May contact the source, to read a Python project's page. */
 bool fetcher_locate(struct fetcher *fetcher, struct arena *arena, const char *source, const char *path,
                     struct location *out, struct error *err);
-/* The link to `file` on a Python project's page (PEP 503), as the page has it, or NULL. */
+/* The link to `file` on a Python project's page (PEP 503), as the page has it, or null. */
 const char *fetcher_find_link(struct arena *arena, const char *page, const char *file);
 
 /* Downloads into fetch_cache_file(), going on from what an earlier try left. One process downloads a file
@@ -32,8 +32,8 @@ const char *fetcher_find_link(struct arena *arena, const char *page, const char 
 bool fetcher_download(struct fetcher *fetcher, const struct download *download,
                       const struct http_request *request, struct error *err);
 
-/* Starts the download's `process_early` on `fd`, to which it appends. NULL if that is not worth it. */
+/* Starts the download's `process_early` on `fd`, to which it appends. Null if that is not worth it. */
 struct arrival *arrival_begin(struct fetcher *fetcher, struct arena *arena, const struct download *download,
                               const struct http_request *request, int fd);
-/* Says whether all that the file holds is verified, and waits for `process_early`. Takes NULL too. */
+/* Says whether all that the file holds is verified, and waits for `process_early`. Takes null too. */
 void arrival_end(struct arrival *arrival, bool is_verified);

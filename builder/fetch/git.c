@@ -23,8 +23,8 @@ static bool run_git(const struct clone *clone, const char *const *arguments, str
                     struct error *err)
 {
     static const char *const withheld[] = {"GIT_DIR=*", "GIT_WORK_TREE=*", "GIT_INDEX_FILE=*",
-                                           "GIT_OBJECT_DIRECTORY=*", NULL};
-    struct strv argv = {0}, env = {0};
+                                           "GIT_OBJECT_DIRECTORY=*", nullptr};
+    struct strv argv = {}, env = {};
     strv_add(clone->arena, &argv, "git", "-c", "core.autocrlf=false", "-c", "core.eol=lf", "-c",
              "core.symlinks=true", "-c", "core.attributesFile=/dev/null", "-c", "core.hooksPath=/dev/null",
              "-c", "core.fsmonitor=");
@@ -35,7 +35,7 @@ static bool run_git(const struct clone *clone, const char *const *arguments, str
             strv_add(clone->arena, &env, *variable);
     struct process_result result;
     if (!process_capture(clone->arena, &(struct process){argv.items, env.items, clone->folder},
-                         (struct bytes){0}, &result, err))
+                         (struct bytes){}, &result, err))
         return error_hint(err, "install git");
     if (output)
         *output = result.output;
@@ -43,23 +43,23 @@ static bool run_git(const struct clone *clone, const char *const *arguments, str
                                            text_trim(clone->arena, url_scrub(clone->arena, result.errors)));
 }
 
-#define git(clone, output, err, ...) run_git(clone, (const char *[]){__VA_ARGS__, NULL}, output, err)
+#define git(clone, output, err, ...) run_git(clone, (const char *[]){__VA_ARGS__, nullptr}, output, err)
 
-/* What git prints, or NULL if it fails or prints nothing. */
+/* What git prints, or null if it fails or prints nothing. */
 static const char *ask_git(const struct clone *clone, const char *const *arguments)
 {
-    scoped_error struct error unknown = {0};
+    scoped_error struct error unknown = {};
     struct bytes output;
     return run_git(clone, arguments, &output, &unknown) && output.len
                ? text_trim(clone->arena, (const char *)output.data)
-               : NULL;
+               : nullptr;
 }
 
 const char *git_version(struct arena *arena, const char *folder)
 {
     const char *described =
         ask_git(&(struct clone){arena, folder},
-                (const char *[]){"describe", "--tags", "--long", "--match=*[0-9]*", NULL});
+                (const char *[]){"describe", "--tags", "--long", "--match=*[0-9]*", nullptr});
     if (!described)
         return "0";
     const char *tag = described + strcspn(described, "0123456789");
@@ -84,16 +84,16 @@ static bool open_clone(struct fetcher *fetcher, const char *source, struct clone
     const char *settings = arena_printf(
         arena, "[core]\nrepositoryformatversion = 0\n[remote \"origin\"]\nurl = \"%s\"\n", mirror.address);
     return cache_scratch(fetcher->ctx->cache, arena, &clone->folder, err) &&
-           git(clone, NULL, err, "init", "--quiet", "--template=") &&
+           git(clone, nullptr, err, "init", "--quiet", "--template=") &&
            file_write(path_join(arena, clone->folder, ".git/config"), text_bytes(settings), 0600, err) &&
-           git(clone, NULL, err, "fetch", "--quiet", "--tags", "--filter=blob:none", "origin",
+           git(clone, nullptr, err, "fetch", "--quiet", "--tags", "--filter=blob:none", "origin",
                "+refs/heads/*:refs/remotes/origin/*");
 }
 
 static const char *commit_of(const struct clone *clone, const char *name)
 {
     return ask_git(clone, (const char *[]){"rev-parse", "--verify",
-                                           arena_printf(clone->arena, "%s^{commit}", name), NULL});
+                                           arena_printf(clone->arena, "%s^{commit}", name), nullptr});
 }
 
 static bool find_commit(const struct clone *clone, const char *ref, const char *as_of, const char **commit,
@@ -104,14 +104,15 @@ static bool find_commit(const struct clone *clone, const char *ref, const char *
     *commit = commit_of(clone, arena_printf(clone->arena, "refs/remotes/origin/%s", ref));
     if (!*commit && (*commit = commit_of(clone, ref)))
         return true;
-    if (!*commit && git(clone, NULL, err, "fetch", "--quiet", "origin", ref)) /* HEAD, or a pull request's */
+    if (!*commit &&
+        git(clone, nullptr, err, "fetch", "--quiet", "origin", ref)) /* HEAD, or a pull request's */
         *commit = commit_of(clone, "FETCH_HEAD");
     if (!*commit)
         return error_set(err, ERROR_NOT_FOUND, "the repository has no branch, tag or commit `%s`", ref);
     if (as_of)
         *commit = ask_git(clone, (const char *[]){"rev-list", "-1", "--first-parent",
                                                   arena_printf(clone->arena, "--before=%sT23:59:59Z", as_of),
-                                                  *commit, NULL});
+                                                  *commit, nullptr});
     return *commit || error_set(err, ERROR_RECIPE, "`%s` has no commit by %s, the `as_of` date", ref, as_of);
 }
 
@@ -126,7 +127,7 @@ static bool archive_file(const struct clone *clone, const char *name, struct wri
     if (S_ISLNK(status.st_mode)) {
         entry.type = TAR_SYMLINK;
         entry.link = file_read_link(clone->arena, path);
-        return entry.link ? tar_write_entry(out, &entry, NULL, err)
+        return entry.link ? tar_write_entry(out, &entry, nullptr, err)
                           : error_errno(err, errno, "cannot read `%s`", name);
     }
     if (!S_ISREG(status.st_mode))
@@ -143,9 +144,9 @@ static bool archive_commit(const struct cache *cache, const struct clone *clone,
                            struct error *err)
 {
     struct bytes names;
-    scoped_new_file struct new_file file = {0};
-    if (!git(clone, NULL, err, "checkout", "--quiet", "--detach", download->path) ||
-        !git(clone, NULL, err, "submodule", "update", "--quiet", "--init", "--recursive") ||
+    scoped_new_file struct new_file file = {};
+    if (!git(clone, nullptr, err, "checkout", "--quiet", "--detach", download->path) ||
+        !git(clone, nullptr, err, "submodule", "update", "--quiet", "--init", "--recursive") ||
         !git(clone, &names, err, "ls-files", "-z", "--recurse-submodules") ||
         !new_file_open(&file, fetch_cache_file(cache, (struct sha256[]){sha256_of(names)}), 0444, err))
         return false;
@@ -184,7 +185,7 @@ bool git_download(struct fetcher *fetcher, struct download *download, struct err
 {
     struct download found = *download;
     const char *version;
-    if (!git_pin(fetcher, download->path, NULL, &found, &version, err))
+    if (!git_pin(fetcher, download->path, nullptr, &found, &version, err))
         return false;
     download->file = found.file;
     return sha256_equal(&found.sha256, &download->sha256) ||

@@ -9,7 +9,7 @@
 #define GIT_SOURCE "git+"
 
 /* Sets the download's `path`, `sha256`, `size` and `file` for `ref`, or for the default branch if that is
- * NULL. A branch is taken as it was on the day `as_of`, unless that is NULL. `version` is as git_version
+ * null. A branch is taken as it was on the day `as_of`, unless that is null. `version` is as git_version
  * gives it. */
 bool git_pin(struct fetcher *fetcher, const char *ref, const char *as_of, struct download *download,
              const char **version, struct error *err);

@@ -56,7 +56,7 @@ struct exchange {
 static unsigned long setting(const char *variable, unsigned long usual)
 {
     const char *chosen = getenv(variable);
-    return chosen && isdigit((unsigned char)*chosen) ? strtoul(chosen, NULL, 10) : usual;
+    return chosen && isdigit((unsigned char)*chosen) ? strtoul(chosen, nullptr, 10) : usual;
 }
 
 double http_patience(void)
@@ -72,7 +72,7 @@ const char *http_authorities(void)
         if (file && *file)
             return file;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A query may be a signature that a redirect handed out. */
@@ -93,7 +93,7 @@ struct http *http_open(struct context *ctx)
 {
     struct http *http = arena_make(ctx->arena, struct http);
     http->ctx = ctx;
-    pthread_mutex_init(&http->mutex, NULL);
+    pthread_mutex_init(&http->mutex, nullptr);
     arena_defer(ctx->arena, close_connections, http);
     return http;
 }
@@ -142,7 +142,7 @@ static size_t on_header(const char *data, size_t size, size_t count, void *argum
     }
     char *line = arena_copy(arena, data, size * count), *colon = strchr(line, ':');
     if (text_starts_with(line, "HTTP/")) {
-        *headers = (struct map){0}; /* those of a redirect or a proxy came before */
+        *headers = (struct map){}; /* those of a redirect or a proxy came before */
     } else if (colon) {
         *colon = '\0';
         const char *name = text_lower(arena, line), *value = text_trim(arena, colon + 1);
@@ -231,10 +231,10 @@ static void set_trusted_roots(CURL *curl)
     static const char *const bundles[] = {"/etc/ssl/certs/ca-certificates.crt",
                                           "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
                                           "/etc/ssl/cert.pem"};
-    const char *bundle = NULL;
+    const char *bundle = nullptr;
     curl_easy_getinfo(curl, CURLINFO_CAINFO, &bundle);
     for (size_t i = 0; !bundle && i < ARRAY_LEN(bundles); i++)
-        bundle = file_exists(bundles[i]) ? bundles[i] : NULL;
+        bundle = file_exists(bundles[i]) ? bundles[i] : nullptr;
     curl_easy_setopt(curl, CURLOPT_CAINFO, http_authorities() ?: bundle);
     set_from_environment(curl, CURLOPT_CAPATH, "SSL_CERT_DIR");
 }
@@ -255,7 +255,7 @@ static void set_connection(CURL *curl, const struct http_request *request)
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)TRANSFER_BUFFER);
     curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)TRANSFER_BUFFER);
-    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, request->compressible ? "" : NULL);
+    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, request->compressible ? "" : nullptr);
     curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
     set_from_environment(curl, CURLOPT_NETRC_FILE, "NETRC");
     set_trusted_roots(curl);
@@ -345,7 +345,7 @@ static bool perform(struct exchange *exchange, struct error *err)
     struct http_response *response = exchange->response;
     CURL *curl = exchange->curl;
     char detail[CURL_ERROR_SIZE] = "";
-    struct curl_slist *headers = NULL;
+    struct curl_slist *headers = nullptr;
     vec_each(header, &request->headers)
         headers = memory_check(curl_slist_append(headers, *header));
     if (exchange->authorization)
@@ -362,8 +362,8 @@ static bool perform(struct exchange *exchange, struct error *err)
 
     CURLcode code = curl_easy_perform(curl);
     curl_slist_free_all(headers);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
-    char *url = NULL;
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, (char *)nullptr);
+    char *url = nullptr;
     curl_easy_getinfo(curl, CURLINFO_EFFECTIVE_URL, &url);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &response->status);
     response->url = arena_strdup(exchange->arena, url ? url : request->url);
@@ -377,7 +377,7 @@ static bool perform(struct exchange *exchange, struct error *err)
 static bool try_as(struct http *http, struct arena *arena, const struct http_request *request,
                    const char *authorization, struct http_response *out, struct error *err)
 {
-    *out = (struct http_response){0};
+    *out = (struct http_response){};
     if (http->ctx->offline) {
         error_set(err, ERROR_NETWORK, "%s is needed, but --offline forbids the network",
                   shown_url(arena, request->url));
@@ -387,7 +387,7 @@ static bool try_as(struct http *http, struct arena *arena, const struct http_req
     if (!progress_check(request->progress, err) ||
         (request->body_file && !file_open(request->body_file, &upload, err)))
         return false;
-    scoped_error struct error stopped = {0};
+    scoped_error struct error stopped = {};
     struct exchange exchange = {http,
                                 arena,
                                 request,
@@ -410,7 +410,7 @@ bool http_try(struct http *http, struct arena *arena, const struct http_request 
 {
     struct http_login *login = request->login;
     for (int logins = 0;; logins++) {
-        const char *authorization = login ? login->current(login) : NULL;
+        const char *authorization = login ? login->current(login) : nullptr;
         if (!try_as(http, arena, request, authorization, out, err))
             return false;
         if (!login || out->status != 401 || logins == MOST_LOGINS)
@@ -429,7 +429,7 @@ static double pause_seconds(const struct http_response *response, unsigned failu
     if (asked) {
         char *end;
         double number = (double)strtoul(asked, &end, 10);
-        seconds = MAX(seconds, *end ? difftime(curl_getdate(asked, NULL), time(NULL)) : number);
+        seconds = MAX(seconds, *end ? difftime(curl_getdate(asked, nullptr), time(nullptr)) : number);
     }
     return MIN(seconds, LONGEST_PAUSE_SECONDS);
 }
@@ -465,7 +465,7 @@ bool http_send(struct http *http, struct arena *arena, const struct http_request
 {
     struct counter counter = {{.write = count_and_pass}, request->sink, request->skip};
     struct http_request next = *request;
-    next.sink = request->sink ? &counter.writer : NULL;
+    next.sink = request->sink ? &counter.writer : nullptr;
     for (unsigned failures = 0;; next.skip = counter.count) {
         bool answered = http_try(http, arena, &next, out, err);
         if (counter.count >=
@@ -501,8 +501,9 @@ static void release_url(CURLU **url)
 
 static const char *url_part(struct arena *arena, CURLU *url, CURLUPart which, unsigned flags)
 {
-    char *part = NULL;
-    const char *copy = curl_url_get(url, which, &part, flags) == CURLUE_OK ? arena_strdup(arena, part) : NULL;
+    char *part = nullptr;
+    const char *copy =
+        curl_url_get(url, which, &part, flags) == CURLUE_OK ? arena_strdup(arena, part) : nullptr;
     curl_free(part);
     return copy;
 }
@@ -512,7 +513,7 @@ static const char *origin_of(struct arena *arena, CURLU *url)
     const char *host = url_part(arena, url, CURLUPART_HOST, 0),
                *port = url_part(arena, url, CURLUPART_PORT, CURLU_DEFAULT_PORT);
     if (!host || !port)
-        return NULL;
+        return nullptr;
     return text_lower(
         arena, arena_printf(arena, "%s://%s:%s", url_part(arena, url, CURLUPART_SCHEME, 0), host, port));
 }
@@ -520,19 +521,19 @@ static const char *origin_of(struct arena *arena, CURLU *url)
 const char *http_origin(struct arena *arena, const char *url)
 {
     scoped_url CURLU *parsed = memory_check(curl_url());
-    return curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK ? origin_of(arena, parsed) : NULL;
+    return curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK ? origin_of(arena, parsed) : nullptr;
 }
 
 const char *http_resolve(struct arena *arena, const char *base, const char *link)
 {
     scoped_url CURLU *url = memory_check(curl_url());
     if (curl_url_set(url, CURLUPART_URL, base, 0) != CURLUE_OK)
-        return NULL;
+        return nullptr;
     const char *origin = origin_of(arena, url);
     const char *user = url_part(arena, url, CURLUPART_USER, 0),
                *password = url_part(arena, url, CURLUPART_PASSWORD, 0);
     if (curl_url_set(url, CURLUPART_URL, link, 0) != CURLUE_OK)
-        return NULL;
+        return nullptr;
     if (user && text_equal(origin, origin_of(arena, url))) {
         curl_url_set(url, CURLUPART_USER, user, 0);
         curl_url_set(url, CURLUPART_PASSWORD, password, 0);

@@ -22,7 +22,7 @@ struct progress {
     uint64_t total; /* 0 if unknown */
     _Atomic uint64_t done;
     atomic_bool abandoned; /* once set, they fail as interrupted */
-    struct pool *watched;  /* they also do once a job of this pool has failed; may be NULL */
+    struct pool *watched;  /* they also do once a job of this pool has failed; may be null */
 };
 
 bool progress_check(struct progress *progress, struct error *err);
@@ -38,7 +38,7 @@ struct http_response {
 
 /* For servers that say how to log in when they refuse a request. */
 struct http_login {
-    /* The value of the Authorization header, or NULL. It lasts, and is another pointer once it is renewed. */
+    /* The value of the Authorization header, or null. It lasts, and is another pointer once it is renewed. */
     const char *(*current)(struct http_login *self);
     /* After a 401 to `refused`. The request is then made again, if `current` has changed. */
     bool (*renew)(struct http_login *self, const char *refused, const struct http_response *response,
@@ -48,10 +48,10 @@ struct http_login {
 };
 
 struct http_request {
-    const char *method; /* NULL for GET */
+    const char *method; /* Null for GET */
     const char *url;
     struct strv headers;      /* "Name: value". Authorization does not follow a redirect to another host */
-    struct http_login *login; /* may be NULL */
+    struct http_login *login; /* may be null */
     bool is_private;          /* the body is a secret, so no redirect is followed */
     bool compressible;        /* let the server compress the transfer */
 
@@ -63,12 +63,12 @@ struct http_request {
      * offset, and the sink gets only what follows it even from a server that ignores ranges. */
     struct writer *sink;
     uint64_t skip, limit;
-    struct progress *progress; /* counts a sink's or file's bytes; may be NULL */
+    struct progress *progress; /* counts a sink's or file's bytes; may be null */
 };
 
 /* The seconds for which a transfer may stand still: $CUDABOX_TIMEOUT, or 30. */
 double http_patience(void);
-/* The file of certificate authorities that the environment names, or NULL. */
+/* The file of certificate authorities that the environment names, or null. */
 const char *http_authorities(void);
 
 /* One try. Any status counts as success. Results are in `arena`. */
@@ -86,8 +86,8 @@ bool http_send(struct http *http, struct arena *arena, const struct http_request
 bool http_expect_success(const struct http_request *request, const struct http_response *response,
                          struct error *err);
 
-/* A link on the page at `base` as a full URL, or NULL. It has the base's credentials only on the same host.
+/* A link on the page at `base` as a full URL, or null. It has the base's credentials only on the same host.
  */
 const char *http_resolve(struct arena *arena, const char *base, const char *link);
-/* "scheme://host:port", or NULL. */
+/* "scheme://host:port", or null. */
 const char *http_origin(struct arena *arena, const char *url);

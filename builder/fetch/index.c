@@ -45,7 +45,7 @@ static bool load_record(struct query *query)
 {
     const struct cache *cache = query->fetcher->ctx->cache;
     struct record record = {query->record.key};
-    struct unpack in = {0};
+    struct unpack in = {};
     if (!cache_get(cache, SECTION, &record.key, &in.rest))
         return false;
     record.checked = unpack_number(&in);
@@ -63,8 +63,8 @@ static bool load_record(struct query *query)
 static bool save_record(const struct query *query, struct error *err)
 {
     const struct record *record = &query->record;
-    scoped_buf struct buf out = {0};
-    pack_number(&out, (uint64_t)time(NULL));
+    scoped_buf struct buf out = {};
+    pack_number(&out, (uint64_t)time(nullptr));
     pack_text(&out, record->mirror);
     pack_text(&out, record->etag);
     pack_text(&out, record->modified);
@@ -83,16 +83,16 @@ static void replace_content(struct query *query, const struct sha256 *content,
         record->previous = record->content;
     }
     record->content = *content;
-    record->etag = *content->hex ? map_get(&response->headers, "etag") : NULL;
-    record->modified = *content->hex ? map_get(&response->headers, "last-modified") : NULL;
+    record->etag = *content->hex ? map_get(&response->headers, "etag") : nullptr;
+    record->modified = *content->hex ? map_get(&response->headers, "last-modified") : nullptr;
 }
 
 /* Each try starts from nothing: the file may have changed since the last one. */
 static bool try_refresh(struct query *query, struct http_request request, struct http_response *response,
                         struct error *err)
 {
-    *response = (struct http_response){0};
-    scoped_new_file struct new_file file = {0};
+    *response = (struct http_response){};
+    scoped_new_file struct new_file file = {};
     if (!new_file_open(&file, content_file(query, &query->record.key), 0444, err))
         return false;
     scoped_writer struct writer *hasher = sha256_writer(file.writer);
@@ -106,7 +106,7 @@ static bool try_refresh(struct query *query, struct http_request request, struct
     if (!http_expect_success(&request, response, err)) {
         if (!error_catch(err, ERROR_NOT_FOUND))
             return false;
-        replace_content(query, &(struct sha256){0}, response);
+        replace_content(query, &(struct sha256){}, response);
         return true;
     }
     struct sha256 digest = sha256_writer_digest(hasher);
@@ -174,10 +174,10 @@ static bool answer(struct query *query, unsigned max_age, struct index_file *out
         text_bytes(arena_printf(query->arena, "%s\n%s\n%d", query->source, query->path, query->is_package)));
     if (!chosen.is_local && load_record(query)) {
         bool same_mirror = text_equal(record->mirror, mirror);
-        if (ctx->offline || (same_mirror && (uint64_t)time(NULL) - record->checked < max_age))
+        if (ctx->offline || (same_mirror && (uint64_t)time(nullptr) - record->checked < max_age))
             return use_record(query, out, err);
         if (!same_mirror)
-            record->etag = record->modified = NULL;
+            record->etag = record->modified = nullptr;
     }
     record->mirror = mirror;
     struct location location;

@@ -43,7 +43,7 @@ const char *fetcher_find_link(struct arena *arena, const char *page, const char 
         if (text_equal(url_decode(arena, path_name(arena_copy(arena, link, strcspn(link, "?#")))), file))
             return arena_copy(arena, link, strcspn(link, "#"));
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Indexes keep their files wherever they like, so only the project's page can say. */
@@ -58,7 +58,7 @@ static bool follow_project_page(struct fetcher *fetcher, struct arena *arena, co
     if (!http_send(fetcher->http, arena, &request, &page, err) || !http_expect_success(&request, &page, err))
         return false;
     const char *link = fetcher_find_link(arena, (const char *)page.body.data, path_name(path));
-    *url = link ? http_resolve(arena, page.url, link) : NULL;
+    *url = link ? http_resolve(arena, page.url, link) : nullptr;
     return *url || error_set(err, ERROR_NOT_FOUND, "%s does not list it", url_scrub(arena, request.url));
 }
 
@@ -80,7 +80,7 @@ static bool locate_in_registry(struct fetcher *fetcher, struct arena *arena, con
         return false;
     pthread_mutex_lock(&fetcher->mutex);
     struct registry *registry = map_get(&fetcher->registries, source);
-    bool is_open = registry || registry_open(ctx, fetcher->http, &reference, "pull", NULL, &registry, err);
+    bool is_open = registry || registry_open(ctx, fetcher->http, &reference, "pull", nullptr, &registry, err);
     if (is_open)
         map_put(ctx->arena, &fetcher->registries, arena_strdup(ctx->arena, source), registry);
     pthread_mutex_unlock(&fetcher->mutex);
@@ -89,7 +89,7 @@ static bool locate_in_registry(struct fetcher *fetcher, struct arena *arena, con
     struct sha256 blob;
     if (sha256_parse(text_after(path, "blobs/sha256:"), &blob))
         registry_remember_blob(ctx, &reference, &blob);
-    *out = registry_request(registry, arena, NULL, url_encode(arena, path, "/:"));
+    *out = registry_request(registry, arena, nullptr, url_encode(arena, path, "/:"));
     out->limit = text_starts_with(path, "manifests/") ? LIMIT_MANIFEST_SIZE : 0;
     return true;
 }
@@ -98,7 +98,7 @@ bool fetcher_locate(struct fetcher *fetcher, struct arena *arena, const char *so
                     struct location *out, struct error *err)
 {
     struct mirror mirror;
-    *out = (struct location){0};
+    *out = (struct location){};
     if (text_starts_with(source, REFERENCE_SCHEME))
         return locate_in_registry(fetcher, arena, source, path, &out->request, err);
     if (!mirror_find(fetcher->mirrors, source, &mirror, err))
@@ -134,7 +134,7 @@ bool fetch_size(struct fetcher *fetcher, const char *source, const char *path, u
     struct http_response response;
     if (!http_send(fetcher->http, arena, &location.request, &response, err))
         return false;
-    const char *length = response.status == 200 ? map_get(&response.headers, "content-length") : NULL;
-    *size = length ? strtoull(length, NULL, 10) : 0;
+    const char *length = response.status == 200 ? map_get(&response.headers, "content-length") : nullptr;
+    *size = length ? strtoull(length, nullptr, 10) : 0;
     return response.status != 404 || http_expect_success(&location.request, &response, err);
 }

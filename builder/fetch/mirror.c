@@ -35,7 +35,7 @@ struct mirrors {
     pthread_mutex_t mutex;
     struct strv lent; /* URLs with their credentials */
     const json_t *config, *clients[CLIENT_FAMILIES];
-    const char *config_path; /* NULL until it has been looked for */
+    const char *config_path; /* Null until it has been looked for */
 };
 
 static void lend(struct mirrors *mirrors, const char *text)
@@ -60,7 +60,7 @@ struct mirrors *mirrors_open(struct context *ctx, const struct recipe *recipe)
 {
     struct mirrors *mirrors = arena_make(ctx->arena, struct mirrors);
     *mirrors = (struct mirrors){ctx, ctx->arena, recipe ? recipe->folder : file_absolute(ctx->arena, ".")};
-    pthread_mutex_init(&mirrors->mutex, NULL);
+    pthread_mutex_init(&mirrors->mutex, nullptr);
     if (recipe) {
         mirrors_lend(mirrors, strv_join(ctx->arena, &recipe->channels, " "));
         mirrors_lend(mirrors, strv_join(ctx->arena, &recipe->conda, " "));
@@ -76,17 +76,17 @@ static const struct known_source *find_known(const char *source)
     for (size_t i = 0; i < ARRAY_LEN(known_sources); i++)
         if (text_equal(known_sources[i].name, source))
             return &known_sources[i];
-    return NULL;
+    return nullptr;
 }
 
-/* The URL or path that a source stands for, or NULL if it is a name. */
+/* The URL or path that a source stands for, or null if it is a name. */
 static const char *place_of(const char *source)
 {
-    static const char *const places[] = {"*://*", "file:*", "/*", ".", "..", "./*", "../*", "~/*", NULL};
+    static const char *const places[] = {"*://*", "file:*", "/*", ".", "..", "./*", "../*", "~/*", nullptr};
     const char *channel = text_after(source, "conda:");
     if (channel)
-        return text_matches_any(channel, places) ? channel : NULL;
-    return find_known(source) || text_starts_with(source, "registry:") ? NULL : text_after(source, "pypi:") ?: source;
+        return text_matches_any(channel, places) ? channel : nullptr;
+    return find_known(source) || text_starts_with(source, "registry:") ? nullptr : text_after(source, "pypi:") ?: source;
 }
 
 static size_t depth_of(const char *url)
@@ -123,7 +123,7 @@ static void settle(const struct mirrors *mirrors, const char *address, const cha
                    struct mirror *out)
 {
     struct arena *arena = mirrors->arena;
-    const char *path = url_to_path(arena, address) ?: url_has_scheme(address) ? NULL : address;
+    const char *path = url_to_path(arena, address) ?: url_has_scheme(address) ? nullptr : address;
     if (path && text_starts_with(path, "~/") && getenv("HOME"))
         path = path_join(arena, getenv("HOME"), path + 2);
     out->is_local = path;
@@ -142,7 +142,7 @@ static const char *variable_for(struct arena *arena, const char *source)
     return name;
 }
 
-/* Looks in `table`, or in the environment if that is NULL. "conda:nvidia/label/x" is also found under
+/* Looks in `table`, or in the environment if that is null. "conda:nvidia/label/x" is also found under
  * "conda:nvidia" and "conda". */
 static bool look_up(const struct mirrors *mirrors, const json_t *table, const char *origin,
                     struct mirror *out)
@@ -179,7 +179,7 @@ static bool check_config(const json_t *config, const char *path, struct error *e
     json_object_foreach(table, key, value)
         if (!json_is_string(value) ||
             !(find_known(key) || text_equal(key, "conda") ||
-              text_matches_any(key, (const char *[]){"conda:*", "registry:*", NULL}))) {
+              text_matches_any(key, (const char *[]){"conda:*", "registry:*", nullptr}))) {
             error_set(err, ERROR_USAGE, "`%s`: `%s` is not a source with an address", path, key);
             return error_hint(
                 err, "write, for example, \"conda:conda-forge\": \"https://mirror.example/conda-forge\"");
@@ -194,7 +194,7 @@ static bool load_config(struct mirrors *mirrors, struct error *err)
     const char *path = file_in_config(mirrors->arena, "cudabox/config.json");
     if (!path || !file_exists(path))
         path = "/etc/cudabox/config.json";
-    json_t *config = NULL;
+    json_t *config = nullptr;
     if (file_exists(path) &&
         !(json_read_file(mirrors->arena, path, &config, err) && check_config(config, path, err)))
         return false;
@@ -211,7 +211,7 @@ static bool find_chosen(struct mirrors *mirrors, const char *source, struct mirr
         settle(mirrors, with_credentials(mirrors, place), mirrors->folder, "the recipe", out);
         return true;
     }
-    if (look_up(mirrors, NULL, NULL, out))
+    if (look_up(mirrors, nullptr, nullptr, out))
         return true;
     if (!load_config(mirrors, err))
         return false;
@@ -263,7 +263,7 @@ struct snapshot_place mirror_snapshot(struct arena *arena, const char *source, c
 const char *mirror_public(const char *source)
 {
     const struct known_source *known = find_known(source);
-    return known ? known->address : NULL;
+    return known ? known->address : nullptr;
 }
 
 bool mirror_find_chosen(struct mirrors *mirrors, const char *source, struct mirror *out, struct error *err)
@@ -285,12 +285,12 @@ bool mirror_find(struct mirrors *mirrors, const char *source, struct mirror *out
 
 json_t *mirrors_report(struct mirrors *mirrors, const struct strv *sources)
 {
-    struct strv usual = {0};
+    struct strv usual = {};
     for (size_t i = 0; i < ARRAY_LEN(known_sources); i++)
         vec_push(mirrors->arena, &usual, known_sources[i].name);
     json_t *report = json_keep(mirrors->arena, json_array());
     vec_each(source, sources ? sources : &usual) {
-        scoped_error struct error unknown = {0};
+        scoped_error struct error unknown = {};
         struct mirror mirror;
         if (mirror_find(mirrors, *source, &mirror, &unknown))
             json_array_append_new(report, json_pack("{s:s, s:s, s:s}", "source", *source, "address",

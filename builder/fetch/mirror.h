@@ -23,7 +23,7 @@ struct mirror {
     bool is_local;
 };
 
-/* Reads nothing yet. `recipe` may be NULL. */
+/* Reads nothing yet. `recipe` may be null. */
 struct mirrors *mirrors_open(struct context *ctx, const struct recipe *recipe);
 /* Remembers the credentials of the URLs in `text`, as it does the recipe's, for sources that lack them. */
 void mirrors_lend(struct mirrors *mirrors, const char *text);
@@ -31,7 +31,7 @@ void mirrors_lend(struct mirrors *mirrors, const char *text);
 /* May ask the host's client, whose answer is cached until its settings change. */
 bool mirror_find(struct mirrors *mirrors, const char *source, struct mirror *out, struct error *err);
 /* The same, but only if the user has said where the source is, so no client is asked. Otherwise
- * `out->address` is NULL. */
+ * `out->address` is null. */
 bool mirror_find_chosen(struct mirrors *mirrors, const char *source, struct mirror *out, struct error *err);
 
 struct snapshot_place {
@@ -41,9 +41,9 @@ struct snapshot_place {
 /* Where the distribution's snapshot service has one of its archives as it was at `time`. */
 struct snapshot_place mirror_snapshot(struct arena *arena, const char *source, const char *time);
 
-/* A name's built-in address, which is the same on every host. NULL if it has none. */
+/* A name's built-in address, which is the same on every host. Null if it has none. */
 const char *mirror_public(const char *source);
 
 /* For `lock` and `probe`: [{"source", "address", "from"}], without credentials, for each of `sources` that
- * has an address. NULL stands for the usual ones. The result belongs to the context's arena. */
+ * has an address. Null stands for the usual ones. The result belongs to the context's arena. */
 json_t *mirrors_report(struct mirrors *mirrors, const struct strv *sources);

@@ -35,7 +35,7 @@ static void split_host(struct arena *arena, const char *name, struct reference *
     const char *first = slash ? text_lower(arena, arena_copy(arena, name, (size_t)(slash - name))) : "";
     bool has_host = slash && (strpbrk(first, ".:") || text_equal(first, "localhost"));
     out->host = has_host && !text_matches_any(
-                                first, (const char *[]){"index.docker.io", "registry-1.docker.io", NULL})
+                                first, (const char *[]){"index.docker.io", "registry-1.docker.io", nullptr})
                     ? first
                     : DOCKER_HUB;
     out->repository = has_host ? slash + 1 : name;

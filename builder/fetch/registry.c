@@ -47,7 +47,7 @@ static bool is_asked_plain(struct arena *arena, const char *host)
 /* For addresses that the registry hands out. */
 static bool check_secure(struct arena *arena, const char *url, struct error *err)
 {
-    const char *origin = url ? http_origin(arena, url) : NULL;
+    const char *origin = url ? http_origin(arena, url) : nullptr;
     if (!origin)
         return error_set(err, ERROR_NETWORK, "the registry names an address that is no URL");
     const char *host = text_after(origin, "http://");
@@ -66,7 +66,7 @@ const char *registry_challenge_value(struct arena *arena, const char *challenge,
         if (*at != '=')
             continue;
         bool is_quoted = *++at == '"';
-        scoped_buf struct buf value = {0};
+        scoped_buf struct buf value = {};
         for (at += is_quoted; *at && *at != (is_quoted ? '"' : ','); at++) {
             at += *at == '\\' && at[1];
             buf_add(&value, at, 1);
@@ -75,7 +75,7 @@ const char *registry_challenge_value(struct arena *arena, const char *challenge,
         if (is_wanted)
             return buf_to_text(&value, arena);
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *parameter(struct arena *arena, const char *name, const char *value)
@@ -135,7 +135,7 @@ static bool log_in(struct registry *self, const char *challenge, struct error *e
     if (!ask_for_token(self, arena, strcasestr(challenge, "bearer "), &response, err) ||
         !registry_expect_success(self, &response, err))
         return false;
-    const json_t *answer = json_keep(arena, json_loads((const char *)response.body.data, 0, NULL));
+    const json_t *answer = json_keep(arena, json_loads((const char *)response.body.data, 0, nullptr));
     const char *token = json_text(answer, "token") ?: json_text(answer, "access_token");
     if (!token || text_has_control(token))
         return error_set(err, ERROR_NETWORK, "the login service of `%s` gave no token", self->reference.host);
@@ -204,7 +204,7 @@ bool registry_open(struct context *ctx, struct http *http, const struct referenc
     struct registry *self = *out = arena_make(arena, struct registry);
     *self = (struct registry){
         {current_authorization, renew_authorization, explain_status}, ctx, http, *reference};
-    pthread_mutex_init(&self->mutex, NULL);
+    pthread_mutex_init(&self->mutex, nullptr);
     arena_defer(arena, release, self);
     strv_add(arena, &self->scopes, arena_printf(arena, "repository:%s:%s", reference->repository, actions));
     if (also_pull)
@@ -231,7 +231,7 @@ bool registry_request_location(struct registry *registry, struct arena *arena, c
                                struct error *err)
 {
     const char *location = map_get(&response->headers, "location");
-    *out = (struct http_request){method, location ? http_resolve(arena, response->url, location) : NULL};
+    *out = (struct http_request){method, location ? http_resolve(arena, response->url, location) : nullptr};
     if (!check_secure(arena, out->url, err))
         return false;
     if (text_equal(http_origin(arena, out->url), http_origin(arena, registry->address)))
@@ -241,7 +241,7 @@ bool registry_request_location(struct registry *registry, struct arena *arena, c
 
 static const char *complaint_in(struct arena *arena, const struct http_response *response)
 {
-    const json_t *body = json_keep(arena, json_loads((const char *)response->body.data, 0, NULL));
+    const json_t *body = json_keep(arena, json_loads((const char *)response->body.data, 0, nullptr));
     const char *message = json_text(json_array_get(json_object_get(body, "errors"), 0), "message");
     return message && !text_has_control(message) ? arena_printf(arena, ": %.*s", LONGEST_QUOTE, message) : "";
 }
@@ -279,7 +279,7 @@ static struct sha256 blob_key(struct context *ctx, const char *host, const struc
 
 void registry_remember_blob(struct context *ctx, const struct reference *reference, const struct sha256 *blob)
 {
-    scoped_error struct error only_a_shortcut = {0};
+    scoped_error struct error only_a_shortcut = {};
     struct sha256 key = blob_key(ctx, reference->host, blob);
     cache_put(ctx->cache, "mounts", &key, text_bytes(reference->repository), &only_a_shortcut);
 }
@@ -290,5 +290,5 @@ const char *registry_recall_blob(struct context *ctx, const char *host, const st
     struct bytes repository;
     return cache_get(ctx->cache, "mounts", &key, &repository)
                ? arena_copy(ctx->arena, repository.data, repository.len)
-               : NULL;
+               : nullptr;
 }

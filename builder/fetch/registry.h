@@ -10,7 +10,7 @@
 
 struct registry;
 
-/* `actions` is "pull" or "pull,push". `also_pull` is another repository there to mount from, or NULL. Lasts
+/* `actions` is "pull" or "pull,push". `also_pull` is another repository there to mount from, or null. Lasts
  * as long as the context. */
 bool registry_open(struct context *ctx, struct http *http, const struct reference *reference,
                    const char *actions, const char *also_pull, struct registry **out, struct error *err);
@@ -27,12 +27,12 @@ bool registry_request_location(struct registry *registry, struct arena *arena, c
 bool registry_expect_success(struct registry *registry, const struct http_response *response,
                              struct error *err);
 
-/* A parameter of a WWW-Authenticate header, or NULL. */
+/* A parameter of a WWW-Authenticate header, or null. */
 const char *registry_challenge_value(struct arena *arena, const char *challenge, const char *name);
 
 /* The cache remembers a repository that has a blob, so that a push to another one on that host can mount it.
  */
 void registry_remember_blob(struct context *ctx, const struct reference *reference,
                             const struct sha256 *blob);
-/* NULL if none is known. */
+/* Null if none is known. */
 const char *registry_recall_blob(struct context *ctx, const char *host, const struct sha256 *blob);

@@ -7,7 +7,7 @@
 
 bool bundle_is(const char *path)
 {
-    scoped_error struct error unreadable = {0};
+    scoped_error struct error unreadable = {};
     scoped_fd int fd = -1;
     struct stat status;
     char name[sizeof BUNDLE_MANIFEST];

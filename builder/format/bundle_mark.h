@@ -1,8 +1,6 @@
 /* How a bundle is told from other files. bundle/bundle.h has the rest of its format. */
 #pragma once
 
-#include <stdbool.h>
-
 /* The name of its first entry. */
 #define BUNDLE_MANIFEST "cudabox-bundle.json"
 

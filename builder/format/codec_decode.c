@@ -72,7 +72,7 @@ static bool archive_failed(struct decoder *self, struct error *err)
 static bool fill_from_archive(struct reader *reader, struct error *err)
 {
     struct decoder *self = (struct decoder *)reader;
-    const void *data = NULL;
+    const void *data = nullptr;
     size_t len = 0;
     la_int64_t offset;
     int status = archive_read_data_block(self->archive, &data, &len, &offset);
@@ -92,7 +92,7 @@ static bool open_archive(struct decoder *self, struct error *err)
     archive_read_support_format_raw(self->archive);
     archive_read_support_format_empty(self->archive);
     struct archive_entry *entry;
-    if (archive_read_open(self->archive, self, NULL, feed_archive, NULL) < ARCHIVE_OK)
+    if (archive_read_open(self->archive, self, nullptr, feed_archive, nullptr) < ARCHIVE_OK)
         return archive_failed(self, err);
     int status = archive_read_next_header(self->archive, &entry);
     if (status == ARCHIVE_EOF)
@@ -114,7 +114,7 @@ static bool fill_first(struct reader *reader, struct error *err)
     if (start->len < sizeof zstd_magic || memcmp(start->data, zstd_magic, sizeof zstd_magic) != 0)
         return open_archive(self, err);
     self->zstd = memory_check(ZSTD_createDCtx());
-    self->output = memory_resize(NULL, OUTPUT_SIZE);
+    self->output = memory_resize(nullptr, OUTPUT_SIZE);
     reader->fill = fill_from_zstd;
     return fill_from_zstd(reader, err);
 }

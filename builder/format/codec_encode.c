@@ -34,7 +34,7 @@ static void compress_zstd(struct task *task)
     size_t room = ZSTD_compressBound(chunk->input.len);
     size_t len =
         ZSTD_compress2(zstd, buf_reserve(&chunk->output, room), room, chunk->input.data, chunk->input.len);
-    memory_check(ZSTD_isError(len) ? NULL : zstd); /* with this much room, only memory can run out */
+    memory_check(ZSTD_isError(len) ? nullptr : zstd); /* with this much room, only memory can run out */
     chunk->output.len = len;
     ZSTD_freeCCtx(zstd);
 }
@@ -53,7 +53,7 @@ static void deflate(struct bytes input, uint16_t wrapper, struct buf *output)
     gzip->avail_in = (uint32_t)input.len;
     gzip->avail_out = gzip->avail_in + KIB; /* what does not shrink is stored */
     gzip->next_out = (uint8_t *)buf_reserve(output, gzip->avail_out);
-    memory_check(isal_deflate_stateless(gzip) == COMP_OK ? gzip : NULL);
+    memory_check(isal_deflate_stateless(gzip) == COMP_OK ? gzip : nullptr);
     output->len += gzip->total_out;
 }
 
@@ -118,9 +118,9 @@ static bool write_chunks(struct encoder *self, unsigned most_forked, struct erro
 static void start_chunk(struct encoder *self)
 {
     self->filling = self->spare ? self->spare : memory_alloc(sizeof *self->filling);
-    self->spare = NULL;
+    self->spare = nullptr;
     self->filling->task.run = self->codec == CODEC_GZIP ? compress_gzip : compress_zstd;
-    self->filling->next = NULL;
+    self->filling->next = nullptr;
     self->filling->input.len = self->filling->output.len = 0;
 }
 
@@ -130,7 +130,7 @@ static void fork_chunk(struct encoder *self)
     while (*last)
         last = &(*last)->next;
     *last = self->filling;
-    self->filling = NULL;
+    self->filling = nullptr;
     self->forked_count++;
     pool_fork(self->pool, &(*last)->task);
 }

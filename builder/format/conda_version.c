@@ -73,7 +73,7 @@ static bool read_parts(struct arena *arena, char *text, struct parts *parts)
 const struct conda_version *conda_version_parse(struct arena *arena, const char *text)
 {
     if (strlen(text) > LIMIT_NAME_LENGTH)
-        return NULL;
+        return nullptr;
     char *local = text_lower(arena, text);
     char *release = strsep(&local, "+");
     char *epoch = strchr(release, '!') ? strsep(&release, "!") : arena_strdup(arena, "0");
@@ -81,14 +81,14 @@ const struct conda_version *conda_version_parse(struct arena *arena, const char 
     bool valid = !epoch[strspn(epoch, DIGITS)] && read_parts(arena, epoch, &version->release) &&
                  read_parts(arena, release, &version->release) &&
                  (!local || read_parts(arena, local, &version->local));
-    return valid ? version : NULL;
+    return valid ? version : nullptr;
 }
 
 /* What is missing counts as zero. */
 static struct atom atom_at(const struct parts *parts, size_t part, size_t index)
 {
     bool exists = part < parts->len && index < parts->items[part].len;
-    return exists ? parts->items[part].atoms[index] : (struct atom){0};
+    return exists ? parts->items[part].atoms[index] : (struct atom){};
 }
 
 static size_t part_len(const struct parts *parts, size_t part)

@@ -5,7 +5,7 @@
 
 struct conda_version;
 
-/* NULL if `text` is no version. */
+/* Null if `text` is no version. */
 const struct conda_version *conda_version_parse(struct arena *arena, const char *text);
 /* The sign is as for strcmp. 1.1 and 1.1.0 are equal. */
 int conda_version_compare(const struct conda_version *a, const struct conda_version *b);

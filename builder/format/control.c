@@ -47,5 +47,5 @@ const char *control_get(struct arena *arena, struct bytes text, const char *name
     while (control_next(&text, &field))
         if (control_is(&field, name))
             return arena_copy(arena, field.value.data, field.value.len);
-    return NULL;
+    return nullptr;
 }

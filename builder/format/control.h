@@ -14,5 +14,5 @@ struct control_field {
 bool control_next(struct bytes *text, struct control_field *out);
 /* Names match in any letter case. */
 bool control_is(const struct control_field *field, const char *name);
-/* A field of the first stanza, or NULL. */
+/* A field of the first stanza, or null. */
 const char *control_get(struct arena *arena, struct bytes text, const char *name);

@@ -10,7 +10,7 @@
 
 static struct strv parse_parts(struct arena *arena, const char *pattern)
 {
-    struct strv parts = {0}, written = strv_split(arena, pattern, "/");
+    struct strv parts = {}, written = strv_split(arena, pattern, "/");
     vec_each(part, &written) {
         if (text_equal(*part, "..") && parts.len)
             parts.len--;
@@ -27,7 +27,7 @@ static struct strv parse_parts(struct arena *arena, const char *pattern)
 
 struct dockerignore dockerignore_parse(struct arena *arena, const char *text)
 {
-    struct dockerignore ignore = {0};
+    struct dockerignore ignore = {};
     const char *unmarked = text_after(text, BYTE_ORDER_MARK);
     struct strv lines = strv_split(arena, unmarked ? unmarked : text, "\r\n");
     vec_each(line, &lines) {

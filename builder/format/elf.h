@@ -40,10 +40,10 @@ struct elf_version_need {
 
 struct elf_import {
     const char *name;
-    const char *version; /* NULL for any */
+    const char *version; /* Null for any */
 };
 
-/* Strings point into the packed facts, and are NULL where the file has none. */
+/* Strings point into the packed facts, and are null where the file has none. */
 struct elf_facts {
     const char *soname;
     unsigned machine; /* EM_X86_64 and so on */
@@ -67,5 +67,5 @@ unsigned elf_machine(const char *arch);
 
 /* Exports are kept as hashes of their names, so one lookup in many thousands wrongly succeeds. */
 uint32_t elf_symbol_hash(const char *name);
-/* Whether the loader would bind a reference to this object. `version` is NULL for any. */
+/* Whether the loader would bind a reference to this object. `version` is null for any. */
 bool elf_defines(const struct elf_facts *facts, uint32_t hash, const char *version);

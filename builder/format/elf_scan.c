@@ -102,7 +102,7 @@ static void after_segments(struct scanner *scanner)
                     file->header.e_phnum * sizeof(Elf64_Phdr)))
         return;
     file->segment_count = file->header.e_phnum;
-    scanner->is_loadable = elf_segment(file, PT_LOAD) != NULL;
+    scanner->is_loadable = elf_segment(file, PT_LOAD) != nullptr;
 
     const Elf64_Phdr *dynamic = elf_segment(file, PT_DYNAMIC);
     if (!dynamic) {
@@ -192,7 +192,7 @@ static bool scanner_write(struct writer *writer, struct bytes data, struct error
 
         while (scanner->step && scanner->position >= scanner->milestone) {
             void (*step)(struct scanner *) = scanner->step;
-            scanner->step = NULL;
+            scanner->step = nullptr;
             step(scanner);
         }
     }
@@ -221,14 +221,14 @@ struct bytes elf_scanner_facts(struct writer *writer, struct arena *arena)
 {
     struct scanner *scanner = CONTAINER_OF(writer, struct scanner, writer);
     if (!scanner->is_loadable)
-        return (struct bytes){0};
+        return (struct bytes){};
 
     scoped_arena struct arena *scratch = arena_new();
     struct elf_facts facts = {.device_code = fatbin_codes(&scanner->fatbins)};
     elf_read_tables(scratch, &scanner->file, &facts);
     if (scanner->fatbins.has_kernels)
         facts.flags |= ELF_KERNELS;
-    scoped_buf struct buf packed = {0};
+    scoped_buf struct buf packed = {};
     elf_facts_pack(&packed, &facts);
     return buf_to_bytes(&packed, arena);
 }

@@ -19,7 +19,7 @@ struct tables {
 
 struct bytes elf_kept(const struct elf_file *file, uint64_t offset)
 {
-    struct bytes longest = {0};
+    struct bytes longest = {};
     for (size_t i = 0; i < file->span_count; i++) {
         const struct elf_span *span = &file->spans[i];
         uint64_t skip = offset - span->start;
@@ -42,7 +42,7 @@ const Elf64_Phdr *elf_segment(const struct elf_file *file, uint32_t type)
     for (size_t i = 0; i < file->segment_count; i++)
         if (file->segments[i].p_type == type)
             return &file->segments[i];
-    return NULL;
+    return nullptr;
 }
 
 const Elf64_Phdr *elf_segment_at(const struct elf_file *file, uint64_t address)
@@ -52,14 +52,14 @@ const Elf64_Phdr *elf_segment_at(const struct elf_file *file, uint64_t address)
         if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
             return segment;
     }
-    return NULL;
+    return nullptr;
 }
 
 static struct bytes kept_segment(const struct elf_file *file, uint32_t type)
 {
     const Elf64_Phdr *segment = elf_segment(file, type);
     if (!segment)
-        return (struct bytes){0};
+        return (struct bytes){};
     struct bytes kept = elf_kept(file, segment->p_offset);
     return (struct bytes){kept.data, MIN(kept.len, segment->p_filesz)};
 }
@@ -92,9 +92,9 @@ static struct bytes table(struct tables *tables, int64_t tag)
 {
     uint64_t address;
     if (!elf_dynamic_value(tables->file, tag, &address))
-        return (struct bytes){0};
+        return (struct bytes){};
     const Elf64_Phdr *segment = elf_segment_at(tables->file, address);
-    struct bytes kept = {0};
+    struct bytes kept = {};
     if (segment)
         kept = elf_kept(tables->file, segment->p_offset + (address - segment->p_vaddr));
     if (!kept.len)
@@ -112,7 +112,7 @@ static const char *string_at(struct tables *tables, uint64_t offset)
             return text;
     }
     give_up(tables);
-    return NULL;
+    return nullptr;
 }
 
 static void read_dynamic(struct tables *tables)
@@ -247,13 +247,13 @@ static void read_symbols(struct tables *tables)
         memcpy(&symbol, symbols.data + i * sizeof(symbol), sizeof(symbol));
         elf_record(versions, i * sizeof(version), &version, sizeof(version));
         unsigned binding = ELF64_ST_BIND(symbol.st_info), index = version & ~ELF_VERSION_HIDDEN;
-        const char *name = binding == STB_LOCAL ? NULL : string_at(tables, symbol.st_name);
+        const char *name = binding == STB_LOCAL ? nullptr : string_at(tables, symbol.st_name);
         if (name && symbol.st_shndx != SHN_UNDEF)
             exports[export_count++] = (struct elf_export){elf_symbol_hash(name), version};
         else if (name && binding != STB_WEAK)
             vec_push(
                 tables->arena, &tables->facts->imports,
-                (struct elf_import){name, index < MOST_VERSIONS ? tables->wanted_versions[index] : NULL});
+                (struct elf_import){name, index < MOST_VERSIONS ? tables->wanted_versions[index] : nullptr});
     }
     vec_qsort(exports, export_count, sizeof(*exports), compare_exports);
     tables->facts->exports = (struct bytes){(const uint8_t *)exports, export_count * sizeof(*exports)};

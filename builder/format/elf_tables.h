@@ -34,9 +34,9 @@ struct __attribute__((packed)) elf_export {
 struct bytes elf_kept(const struct elf_file *file, uint64_t offset);
 /* Copies out the record at `offset`. False if it is not all there. */
 bool elf_record(struct bytes bytes, uint64_t offset, void *out, size_t size);
-/* The first segment of this type, or NULL. */
+/* The first segment of this type, or null. */
 const Elf64_Phdr *elf_segment(const struct elf_file *file, uint32_t type);
-/* The loaded segment that holds this address, or NULL. */
+/* The loaded segment that holds this address, or null. */
 const Elf64_Phdr *elf_segment_at(const struct elf_file *file, uint64_t address);
 /* The value of a tag in the dynamic section. */
 bool elf_dynamic_value(const struct elf_file *file, int64_t tag, uint64_t *value);

@@ -18,7 +18,7 @@ struct code_header {
     uint32_t arch, name_offset, name_size;
     uint64_t flags, unused, unpacked_size;
 };
-_Static_assert(sizeof(struct code_header) == sizeof(((struct fatbin_scan *)0)->header), "it is read whole");
+static_assert(sizeof(struct code_header) == sizeof(((struct fatbin_scan *)0)->header), "it is read whole");
 
 enum {
     KIND_PTX = 1,

@@ -6,7 +6,7 @@
 
 #define FATBIN_MOST_CODES 256
 
-/* Start from `{0}`. */
+/* Start from `{}`. */
 struct fatbin_scan {
     uint64_t position;      /* of the next byte to arrive */
     uint64_t next;          /* of the next header to read, or of the next place to look for one */

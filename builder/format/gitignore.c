@@ -53,8 +53,8 @@ static bool name_matches(const char *part, const char *path)
 /* Only the latest "**" ever needs to take more, so the work stays within parts times names. */
 static bool parts_match(const char *const *part, const char *path)
 {
-    const char *const *after_stars = NULL;
-    const char *taken = NULL;
+    const char *const *after_stars = nullptr;
+    const char *taken = nullptr;
     while (*path) {
         if (text_equal(*part, "**")) {
             after_stars = ++part;

@@ -9,7 +9,7 @@ struct gitignore_rule {
     bool negated, only_folders;
 };
 
-/* `{0}` ignores nothing. Later rules win. */
+/* `{}` ignores nothing. Later rules win. */
 struct gitignore {
     struct gitignore_rule *items;
     size_t len, cap;

@@ -39,7 +39,7 @@ static size_t comment_length(const char *text)
 {
     if (text_starts_with(text, "//"))
         return strcspn(text, "\r\n");
-    const char *end = text_starts_with(text, "/*") ? strstr(text + 2, "*/") : NULL;
+    const char *end = text_starts_with(text, "/*") ? strstr(text + 2, "*/") : nullptr;
     return end ? (size_t)(end - text) + 2 : 0;
 }
 
@@ -104,7 +104,7 @@ static void write_value(const struct editor *self, const json_t *value, size_t d
         if (line != text)
             start_line(self, depth + nesting);
         buf_add(self->out, line + nesting, len - nesting);
-        line = line[len] ? line + len + 1 : NULL;
+        line = line[len] ? line + len + 1 : nullptr;
     }
 }
 
@@ -122,7 +122,7 @@ static void append(struct editor *self, struct span container, size_t last_end, 
     copy_until(self, place);
 
     /* Written whole, less the brackets and the closing one's line. */
-    scoped_buf struct buf whole = {0};
+    scoped_buf struct buf whole = {};
     struct editor aside = *self;
     aside.out = &whole;
     write_value(&aside, additions, depth);
@@ -144,7 +144,7 @@ static const json_t *counterpart(const json_t *list, const json_t *item)
     json_array_foreach(list, i, candidate)
         if (identity(item) ? text_equal(identity(item), identity(candidate)) : json_equal(item, candidate))
             return candidate;
-    return NULL;
+    return nullptr;
 }
 
 static void update(struct editor *self, const char *name, struct span is, const json_t *wanted,
@@ -165,7 +165,7 @@ static void update(struct editor *self, const char *name, struct span is, const 
 static void merge_list(struct editor *self, struct span list, const json_t *wanted, const json_t *previous,
                        size_t depth)
 {
-    struct span item = {0};
+    struct span item = {};
     for (size_t at = skip(self, list.start + 1); at < list.end - 1; at = skip(self, item.end)) {
         item = read_value(self, at);
         const json_t *ours = counterpart(wanted, item.value);
@@ -186,7 +186,7 @@ static void merge_object(struct editor *self, struct span object, const json_t *
                          const json_t *previous, size_t depth)
 {
     json_auto_t *missing = json_deep_copy(wanted);
-    struct span member = {0};
+    struct span member = {};
     for (size_t at = skip(self, object.start + 1); at < object.end - 1; at = skip(self, member.end)) {
         struct span name = read_value(self, at);
         member = read_value(self, skip(self, name.end));
@@ -218,7 +218,7 @@ static const char *find_indent(struct arena *arena, const char *text, const char
 bool jsonc_merge(struct arena *arena, const struct jsonc_merge *merge, struct bytes *out, struct strv *kept,
                  struct error *err)
 {
-    scoped_buf struct buf merged = {0};
+    scoped_buf struct buf merged = {};
     struct editor self = {arena,
                           arena_copy(arena, merge->text.data, merge->text.len),
                           without_comments(arena, merge->text),

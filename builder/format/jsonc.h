@@ -8,7 +8,7 @@ struct jsonc_merge {
     const char *name;       /* for errors */
     struct bytes text;      /* the file as it is; may be empty */
     const json_t *wanted;   /* an object */
-    const json_t *previous; /* what was wanted last time, or NULL */
+    const json_t *previous; /* what was wanted last time, or null */
 };
 
 /* Adds the members and list items that are missing. An item with a "name" or "label" is known by that. A

@@ -67,12 +67,12 @@ static uint32_t add_string(struct buf *strings, const char *text)
 
 struct bytes ld_cache_encode(struct arena *arena, const struct ld_cache_entries *entries)
 {
-    VEC(const struct ld_cache_entry *) sorted = {0};
+    VEC(const struct ld_cache_entry *) sorted = {};
     vec_each(entry, entries)
         vec_push(arena, &sorted, entry);
     vec_sort(&sorted, compare_entries);
 
-    scoped_buf struct buf out = {0};
+    scoped_buf struct buf out = {};
     size_t strings_start = sizeof(struct cache_header) + sorted.len * sizeof(struct cache_entry);
     buf_add_zeros(&out, strings_start);
     for (size_t i = 0; i < sorted.len; i++) {
@@ -101,14 +101,14 @@ static struct bytes skip_old_table(struct bytes cache)
 static const char *string_at(struct bytes cache, uint32_t offset)
 {
     if (offset >= cache.len)
-        return NULL;
+        return nullptr;
     const char *text = (const char *)cache.data + offset;
-    return strnlen(text, LIMIT_PATH_LENGTH) < LIMIT_PATH_LENGTH ? text : NULL;
+    return strnlen(text, LIMIT_PATH_LENGTH) < LIMIT_PATH_LENGTH ? text : nullptr;
 }
 
 struct map ld_cache_decode(struct arena *arena, struct bytes cache, unsigned machine)
 {
-    struct map paths = {0};
+    struct map paths = {};
     struct cache_header header;
     cache = skip_old_table(cache);
     if (cache.len < sizeof(header) || memcmp(cache.data, MAGIC, sizeof(header.magic)) != 0)

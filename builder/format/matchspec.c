@@ -42,7 +42,7 @@ static bool pattern_matches(const char *pattern, const char *text)
     regex_t compiled;
     if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
         return false;
-    bool matches = regexec(&compiled, text, 0, NULL, 0) == 0;
+    bool matches = regexec(&compiled, text, 0, nullptr, 0) == 0;
     regfree(&compiled);
     return matches;
 }
@@ -59,7 +59,7 @@ static bool pattern_is_safe(const char *pattern)
 static const struct version_test *new_test(struct arena *arena, struct version_test test)
 {
     bool is_whole = test.version || test.pattern || (test.left && test.right);
-    return is_whole ? (const void *)arena_copy(arena, &test, sizeof test) : NULL;
+    return is_whole ? (const void *)arena_copy(arena, &test, sizeof test) : nullptr;
 }
 
 static const struct version_test *compatible_test(struct arena *arena, char *text)
@@ -67,7 +67,7 @@ static const struct version_test *compatible_test(struct arena *arena, char *tex
     struct version_test least = {TEST_ORDER, SAME | NEWER, conda_version_parse(arena, text)};
     char *last_dot = strrchr(text, '.');
     if (!last_dot)
-        return NULL;
+        return nullptr;
     *last_dot = '\0';
     struct version_test series = {TEST_PREFIX, .version = conda_version_parse(arena, text)};
     return new_test(arena, (struct version_test){TEST_BOTH, .left = new_test(arena, least),
@@ -99,7 +99,7 @@ static const struct version_test *single_test(struct arena *arena, const char *t
         test = (struct version_test){TEST_PATTERN,
                                      .pattern = arena_copy(arena, text + sign_len, len - sign_len)};
     else if (!test.orders)
-        return NULL;
+        return nullptr;
     else if (test.orders == SAME && (is_open || text_equal(sign, "=")))
         test.kind = TEST_PREFIX;
     else if (test.orders == (OLDER | NEWER) && is_open)
@@ -111,14 +111,14 @@ static const struct version_test *single_test(struct arena *arena, const char *t
 // NOLINTNEXTLINE(misc-no-recursion)
 static const struct version_test *read_list(struct arena *arena, const char **text, enum test_kind kind)
 {
-    const struct version_test *first = NULL;
+    const struct version_test *first = nullptr;
     if (kind == TEST_EITHER) {
         first = read_list(arena, text, TEST_BOTH);
     } else if (**text == '(') {
         ++*text;
         first = read_list(arena, text, TEST_EITHER);
         if (!first || **text != ')')
-            return NULL;
+            return nullptr;
         ++*text;
     } else {
         size_t len = strcspn(*text, ",|()");
@@ -182,7 +182,7 @@ static char *find_build(char *text)
     char *space = strchr(text, ' '), *sign = strrchr(text, '=');
     if (space)
         return space;
-    return sign && sign != text && !strchr(OPERATORS ",|(", sign[-1]) ? sign : NULL;
+    return sign && sign != text && !strchr(OPERATORS ",|(", sign[-1]) ? sign : nullptr;
 }
 
 static bool parse_version_and_build(struct arena *arena, const char *text, struct matchspec *spec,
@@ -204,11 +204,12 @@ static bool parse_version_and_build(struct arena *arena, const char *text, struc
 static void set_channel(char *text, struct matchspec *spec)
 {
     char *slash = strrchr(text, '/');
-    if (slash && text_matches_any(slash + 1, (const char *[]){"noarch", "linux-*", "osx-*", "win-*", NULL})) {
+    if (slash &&
+        text_matches_any(slash + 1, (const char *[]){"noarch", "linux-*", "osx-*", "win-*", nullptr})) {
         *slash = '\0';
         spec->subdir = slash + 1;
     }
-    spec->channel = text_equal(text, "*") ? NULL : text;
+    spec->channel = text_equal(text, "*") ? nullptr : text;
 }
 
 static bool set_key(struct arena *arena, const char *key, char *value, struct matchspec *spec,
@@ -264,7 +265,7 @@ const char *matchspec_name(struct arena *arena, const char *text)
 
 bool matchspec_parse(struct arena *arena, const char *text, struct matchspec *out, struct error *err)
 {
-    *out = (struct matchspec){0};
+    *out = (struct matchspec){};
     if (strlen(text) > LIMIT_PATH_LENGTH)
         return error_set(err, ERROR_RECIPE, "it is longer than %d characters", LIMIT_PATH_LENGTH);
     char *rest = text_trim(arena, text), *colons = strstr(rest, "::");
@@ -282,7 +283,7 @@ bool matchspec_parse(struct arena *arena, const char *text, struct matchspec *ou
     if (!parse_version_and_build(arena, positional, out, err) || (rest && !parse_keys(arena, rest, out, err)))
         return false;
     if (text_equal(out->build, "*"))
-        out->build = NULL;
+        out->build = nullptr;
     return !out->build || pattern_is_safe(out->build) ||
            error_set(err, ERROR_RECIPE, "a pattern may have no {count} or back-reference");
 }

@@ -8,10 +8,10 @@ struct version_test;
 
 struct matchspec {
     const char *name;                   /* in lower case */
-    const char *channel, *subdir;       /* NULL for any */
-    const struct version_test *version; /* NULL for any */
-    const struct version_test *number;  /* of the build; NULL for any */
-    const char *build, *md5, *sha256;   /* NULL for any */
+    const char *channel, *subdir;       /* Null for any */
+    const struct version_test *version; /* Null for any */
+    const struct version_test *number;  /* of the build; null for any */
+    const char *build, *md5, *sha256;   /* Null for any */
 };
 
 /* A failure is an ERROR_RECIPE. */

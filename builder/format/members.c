@@ -31,7 +31,7 @@ static la_ssize_t feed(struct archive *archive, void *argument, const void **dat
 {
     (void)archive;
     struct members *self = argument;
-    struct bytes more = {0};
+    struct bytes more = {};
     bool fed = self->allowance ? reader_take(self->source, self->allowance, &more, &self->source_error)
                                : error_set(&self->source_error, ERROR_INTEGRITY,
                                            "the archive has a header that is too long");
@@ -51,7 +51,7 @@ static bool damaged(struct members *self, struct error *err)
 static bool fill_data(struct reader *reader, struct error *err)
 {
     struct members *self = (struct members *)reader;
-    const void *data = NULL;
+    const void *data = nullptr;
     size_t len = 0;
     la_int64_t offset = 0;
     int status = archive_read_data_block(self->archive, &data, &len, &offset);
@@ -66,7 +66,7 @@ static bool fill_data(struct reader *reader, struct error *err)
 
 static bool take_path(struct arena *arena, const char *raw, const char **out, struct error *err)
 {
-    *out = raw && strlen(raw) <= LIMIT_PATH_LENGTH ? path_in_image(arena, raw) : NULL;
+    *out = raw && strlen(raw) <= LIMIT_PATH_LENGTH ? path_in_image(arena, raw) : nullptr;
     return *out ||
            error_set(err, ERROR_INTEGRITY, "the archive has a path that is too long or has `..` in it");
 }
@@ -96,10 +96,10 @@ static bool visit_member(struct members *self, struct archive_entry *member, mem
     } else {
         return true;
     }
-    self->data.window = (struct bytes){0};
+    self->data.window = (struct bytes){};
     self->offset = 0;
     scoped_reader struct reader *data = reader_section(&self->data, entry.size);
-    return visit(state, &entry, entry.type == TAR_FILE ? data : NULL, err);
+    return visit(state, &entry, entry.type == TAR_FILE ? data : nullptr, err);
 }
 
 /* A warning is about a name that is not ASCII, whose bytes are then given as they are. */
@@ -121,7 +121,7 @@ bool members_read(struct reader *packed, member_visitor *visit, void *state, str
                                                                          memory_check(archive_read_new())};
     archive_read_support_format_tar(self.archive);
     archive_read_support_format_cpio(self.archive);
-    if (archive_read_open(self.archive, &self, NULL, feed, NULL) != ARCHIVE_OK)
+    if (archive_read_open(self.archive, &self, nullptr, feed, nullptr) != ARCHIVE_OK)
         return damaged(&self, err);
 
     struct archive_entry *member;

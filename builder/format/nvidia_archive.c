@@ -18,7 +18,7 @@ struct reading {
     void *state;
 };
 
-#define matches(text, ...) text_matches_any(text, (const char *const[]){__VA_ARGS__, NULL})
+#define matches(text, ...) text_matches_any(text, (const char *const[]){__VA_ARGS__, nullptr})
 
 static const char *below_first(const char *path)
 {
@@ -40,23 +40,23 @@ static const char *leave_component(struct arena *arena, const char *path)
     const char *rest = below_first(path);
     const char *tool = matches(path, "nsight_compute*/*")   ? "nsight-compute"
                        : matches(path, "nsight_systems*/*") ? "nsight-systems"
-                                                            : NULL;
+                                                            : nullptr;
     if (!tool || text_starts_with(rest, tool) || text_equal(rest, "LICENSE"))
         return flatten(arena, rest);
     return path_join(arena, tool, rest);
 }
 
-/* NULL for what is no part of the toolkit. */
+/* Null for what is no part of the toolkit. */
 static const char *toolkit_path(struct arena *arena, enum container container, const char *path)
 {
     if (container == CONTAINER_NESTED) /* its lib/ has the 32-bit libraries */
-        return text_starts_with(path, "lib/") ? NULL : flatten(arena, path);
+        return text_starts_with(path, "lib/") ? nullptr : flatten(arena, path);
     if (container == CONTAINER_RUNFILE) {
         if (matches(path, "builds/cuda[-_]samples/*", "builds/integration/*", "builds/nvidia_fs/*"))
-            return NULL;
+            return nullptr;
         return text_starts_with(path, "builds/") ? leave_component(arena, below_first(path))
                : text_equal(path, "EULA.txt")    ? path
-                                                 : NULL;
+                                                 : nullptr;
     }
     if (text_starts_with(path, "usr/local/"))
         path += strlen("usr/local/");
@@ -106,5 +106,5 @@ const char *nvidia_library_version(const struct tar_entry *entry, const char *li
     const char *version =
         text_after(text_after(text_after(entry->path, "lib/") ?: "", library) ?: "", ".so.");
     return version && matches(version, "?*.?*.?*") && !version[strspn(version, "0123456789.")] ? version
-                                                                                               : NULL;
+                                                                                               : nullptr;
 }

@@ -9,5 +9,5 @@
  * over. */
 bool nvidia_archive_read(struct reader *file, member_visitor *visit, void *state, struct error *err);
 
-/* "12.4.127" if `entry` is that release of `library`, such as "libcudart". Else NULL. */
+/* "12.4.127" if `entry` is that release of `library`, such as "libcudart". Else null. */
 const char *nvidia_library_version(const struct tar_entry *entry, const char *library);

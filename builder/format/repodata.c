@@ -104,7 +104,7 @@ static bool read_string(struct parser *parser, const char **out)
         parser->at[-1] = '\0';
         return true;
     }
-    json_auto_t *decoded = json_loadb(start, (size_t)(parser->at - start), JSON_DECODE_ANY, NULL);
+    json_auto_t *decoded = json_loadb(start, (size_t)(parser->at - start), JSON_DECODE_ANY, nullptr);
     if (!decoded)
         return fail(parser, "a valid string");
     memcpy(start + 1, json_string_value(decoded), json_string_length(decoded) + 1); /* never longer */
@@ -148,7 +148,7 @@ static bool read_text(struct parser *parser, const char **out)
 static bool read_number(struct parser *parser, uint64_t *out)
 {
     if (peek(parser) >= '0' && *parser->at <= '9')
-        *out = MIN(strtoull(parser->at, NULL, 10), (uint64_t)INT64_MAX);
+        *out = MIN(strtoull(parser->at, nullptr, 10), (uint64_t)INT64_MAX);
     return skip_value(parser, false);
 }
 
@@ -159,7 +159,7 @@ static bool read_list(struct parser *parser, struct strv *out)
     if (take(parser, ']'))
         return true;
     do {
-        const char *item = NULL;
+        const char *item = nullptr;
         if (!read_string(parser, &item))
             return false;
         vec_push(parser->arena, out, item);
@@ -216,7 +216,7 @@ static bool read_object(struct parser *parser, bool may_refill,
     if (take(parser, '}'))
         return true;
     do {
-        const char *key = NULL;
+        const char *key = nullptr;
         if ((may_refill && !refill(parser)) || !read_string(parser, &key) || !expect(parser, ':') ||
             !read_value(parser, key))
             return false;

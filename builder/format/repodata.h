@@ -8,7 +8,7 @@
 struct conda_record {
     const char *name, *version, *build, *file;
     const char *subdir;                        /* where the record was found; set by whoever knows that */
-    const char *sha256, *md5, *track_features; /* NULL if absent */
+    const char *sha256, *md5, *track_features; /* Null if absent */
     uint64_t build_number, size;
     uint64_t timestamp; /* in milliseconds; 0 if unknown */
     struct strv depends, constrains;

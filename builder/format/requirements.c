@@ -22,9 +22,9 @@ static bool add_line(struct buf *joined, const char *line, size_t len)
 
 struct requirement_lines requirements_split(struct arena *arena, const char *text)
 {
-    struct requirement_lines lines = {0};
+    struct requirement_lines lines = {};
     for (const char *at = text; *at;) {
-        scoped_buf struct buf joined = {0};
+        scoped_buf struct buf joined = {};
         size_t offset = (size_t)(at - text) + strspn(at, " \t");
         for (bool continues = true; continues && *at;) {
             size_t len = strcspn(at, "\n");
@@ -44,17 +44,17 @@ const char *requirement_option(struct arena *arena, const char *line, char lette
 {
     if (letter && line[0] == '-' && line[1] == letter)
         return text_trim(arena, line + 2);
-    const char *rest = text_starts_with(line, "--") ? text_after(line + 2, name) : NULL;
-    return rest && (*rest == ' ' || *rest == '=') ? text_trim(arena, rest + 1) : NULL;
+    const char *rest = text_starts_with(line, "--") ? text_after(line + 2, name) : nullptr;
+    return rest && (*rest == ' ' || *rest == '=') ? text_trim(arena, rest + 1) : nullptr;
 }
 
 const char *requirement_name(struct arena *arena, const char *line)
 {
-    static const char *const archives[] = {"*.whl", "*.zip", "*.tar.gz", "*.tar.bz2", "*.tgz", NULL};
+    static const char *const archives[] = {"*.whl", "*.zip", "*.tar.gz", "*.tar.bz2", "*.tgz", nullptr};
     char *name = arena_alloc(arena, strlen(line) + 1), *end = name;
     const char *at = line;
     if (!isalnum((unsigned char)*at))
-        return NULL;
+        return nullptr;
     for (; isalnum((unsigned char)*at) || (*at && strchr("-_.", *at)); at++)
         if (isalnum((unsigned char)*at))
             *end++ = (char)tolower((unsigned char)*at);
@@ -62,5 +62,5 @@ const char *requirement_name(struct arena *arena, const char *line)
             *end++ = '-';
     bool is_place = (*at && strchr("/\\:+", *at)) ||
                     text_matches_any(arena_copy(arena, line, (size_t)(at - line)), archives);
-    return is_place ? NULL : name;
+    return is_place ? nullptr : name;
 }

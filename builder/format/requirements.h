@@ -17,7 +17,7 @@ struct requirement_lines {
 struct requirement_lines requirements_split(struct arena *arena, const char *text);
 /* The value of the option that `line` starts with, in any of its spellings: "-r x", "-rx", "--requirement x"
  * or
- * "--requirement=x". NULL for another line. `letter` may be 0. */
+ * "--requirement=x". Null for another line. `letter` may be 0. */
 const char *requirement_option(struct arena *arena, const char *line, char letter, const char *name);
-/* The normalised name of the project that `line` starts with. NULL for an option, a path or a bare URL. */
+/* The normalised name of the project that `line` starts with. Null for an option, a path or a bare URL. */
 const char *requirement_name(struct arena *arena, const char *line);

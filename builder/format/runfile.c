@@ -31,13 +31,13 @@ static uint64_t assigned(const char *line, const char *prefix)
 static uint64_t stated_lines(const char *line)
 {
     const char *head = strstr(line, "head -n ");
-    return head && strstr(head, "wc -c") ? strtoull(head + strlen("head -n "), NULL, 10)
+    return head && strstr(head, "wc -c") ? strtoull(head + strlen("head -n "), nullptr, 10)
                                          : assigned(line, "skip=");
 }
 
 bool runfile_skip_script(struct reader *file, uint64_t *size, struct error *err)
 {
-    scoped_buf struct buf line = {0};
+    scoped_buf struct buf line = {};
     uint64_t lines = 0, last_line = 0;
     *size = 0;
     for (size_t taken = 0; taken < LONGEST_SCRIPT; taken++) {

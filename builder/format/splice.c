@@ -186,7 +186,7 @@ struct writer *splice_encoder(const struct zstd_source *source, struct writer *o
     self->writer = (struct writer){write_spliced, finish_splice, close_splice};
     self->source = source;
     self->out = out;
-    self->ring = memory_resize(NULL, ZSTD_PROOF_RING);
+    self->ring = memory_resize(nullptr, ZSTD_PROOF_RING);
     self->zstd = memory_check(ZSTD_createCCtx());
     ZSTD_CCtx_setParameter(self->zstd, ZSTD_c_compressionLevel, 3);
     ZSTD_CCtx_setParameter(self->zstd, ZSTD_c_windowLog, FRESH_WINDOW_LOG);

@@ -22,7 +22,7 @@ enum tar_type {
 
 struct tar_entry {
     const char *path; /* as path_in_image gives it */
-    const char *link; /* a symbolic link's text, or a hard link's target in the form of `path`; else NULL */
+    const char *link; /* a symbolic link's text, or a hard link's target in the form of `path`; else null */
     enum tar_type type;
     uint32_t mode, uid, gid; /* `mode` has only the permission bits */
     uint64_t size;           /* 0 unless it is a TAR_FILE */
@@ -35,7 +35,7 @@ struct tar_reader;
 /* It lasts as long as the arena. Entries that are only skipped cost time too, so it applies limits.h itself:
  * `packed_size` is that of the package or layer, or 0 where expansion does not matter. */
 struct tar_reader *tar_reader_new(struct arena *arena, struct reader *source, uint64_t packed_size);
-/* Moves to the next entry, past any unread data. `*entry` is NULL at the end; its strings live in the arena.
+/* Moves to the next entry, past any unread data. `*entry` is null at the end; its strings live in the arena.
  * A path that is too long or has ".." in it is an error. */
 bool tar_next(struct tar_reader *tar, const struct tar_entry **entry, struct error *err);
 /* The current entry's content. Borrowed. */
@@ -49,7 +49,7 @@ void tar_header_encode(struct buf *out, const struct tar_entry *entry);
  * into the prefix field, and no byte moves. Appends nothing and returns false where that is not possible. */
 bool tar_header_relocate(struct buf *out, struct bytes raw, const struct tar_entry *entry);
 
-/* Writes a header, `entry->size` bytes of `data` (NULL if there are none) and the padding. */
+/* Writes a header, `entry->size` bytes of `data` (null if there are none) and the padding. */
 bool tar_write_entry(struct writer *out, const struct tar_entry *entry, struct reader *data,
                      struct error *err);
 bool tar_write_padding(struct writer *out, uint64_t size, struct error *err);

@@ -7,7 +7,7 @@ struct tar_block {
     char name[100], mode[8], uid[8], gid[8], size[12], mtime[12], checksum[8], type, link[100];
     char magic[6], version[2], user[32], group[32], major[8], minor[8], prefix[155], unused[12];
 };
-_Static_assert(sizeof(struct tar_block) == TAR_BLOCK, "a header is one block");
+static_assert(sizeof(struct tar_block) == TAR_BLOCK, "a header is one block");
 
 enum {
     TAR_PAX = 'x',

@@ -53,16 +53,16 @@ static bool skip_data(struct tar_reader *tar, struct error *err)
 {
     if (!tar->data)
         return true;
-    bool skipped = reader_copy(tar->data, TO_THE_END, NULL, err);
+    bool skipped = reader_copy(tar->data, TO_THE_END, nullptr, err);
     reader_release(&tar->data);
-    return skipped && reader_copy(tar->source, -tar->entry.size % TAR_BLOCK, NULL, err);
+    return skipped && reader_copy(tar->source, -tar->entry.size % TAR_BLOCK, nullptr, err);
 }
 
 /* At the end, which some writers do not mark, the block is all zeros. */
 static bool read_block(struct tar_reader *tar, struct tar_block *block, struct error *err)
 {
     struct bytes start;
-    *block = (struct tar_block){0};
+    *block = (struct tar_block){};
     if (!reader_take(tar->source, TAR_BLOCK, &start, err))
         return false;
     if (!start.len)
@@ -116,7 +116,7 @@ static void decode_block(struct tar_reader *tar, const struct tar_block *block)
 static bool apply_pax(struct tar_reader *tar, struct error *err)
 {
     struct tar_entry *entry = &tar->entry;
-    scoped_buf struct buf xattrs = {0};
+    scoped_buf struct buf xattrs = {};
     struct pax_record record;
     for (struct bytes records = buf_bytes(&tar->pax); records.len;) {
         if (!pax_next(&records, &record))
@@ -127,13 +127,13 @@ static bool apply_pax(struct tar_reader *tar, struct error *err)
         else if (pax_key_is(&record, "linkpath"))
             entry->link = field_text(tar->arena, value, record.value.len);
         else if (pax_key_is(&record, "size"))
-            entry->size = strtoull(value, NULL, 10);
+            entry->size = strtoull(value, nullptr, 10);
         else if (pax_key_is(&record, "uid"))
-            entry->uid = (uint32_t)strtoul(value, NULL, 10);
+            entry->uid = (uint32_t)strtoul(value, nullptr, 10);
         else if (pax_key_is(&record, "gid"))
-            entry->gid = (uint32_t)strtoul(value, NULL, 10);
+            entry->gid = (uint32_t)strtoul(value, nullptr, 10);
         else if (pax_key_is(&record, "mtime"))
-            entry->mtime = strtoll(value, NULL, 10);
+            entry->mtime = strtoll(value, nullptr, 10);
         else if (text_starts_with(key, "SCHILY.xattr."))
             buf_add(&xattrs, record.whole.data, record.whole.len);
         else if (text_starts_with(key, "GNU.sparse."))
@@ -172,7 +172,7 @@ static bool check_entry(struct tar_reader *tar, struct error *err)
     if (entry->type != TAR_FILE)
         entry->size = 0;
     if (entry->type != TAR_SYMLINK && entry->type != TAR_HARDLINK) {
-        entry->link = NULL;
+        entry->link = nullptr;
         return true;
     }
     if (!entry->link || !*entry->link || strlen(entry->link) > LIMIT_PATH_LENGTH)
@@ -183,10 +183,10 @@ static bool check_entry(struct tar_reader *tar, struct error *err)
 bool tar_next(struct tar_reader *tar, const struct tar_entry **entry, struct error *err)
 {
     static const struct tar_block zeros;
-    *entry = NULL;
+    *entry = nullptr;
     if (!skip_data(tar, err))
         return false;
-    tar->entry = (struct tar_entry){0};
+    tar->entry = (struct tar_entry){};
     tar->raw.len = tar->pax.len = 0;
 
     struct tar_block block;

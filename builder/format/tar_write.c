@@ -51,7 +51,7 @@ static void add_record(struct buf *records, const char *key, const char *value)
 {
     /* The length counts its own digits. */
     int rest = (int)(strlen(key) + strlen(value) + strlen(" =\n"));
-    int len = rest + snprintf(NULL, 0, "%d", rest + snprintf(NULL, 0, "%d", rest));
+    int len = rest + snprintf(nullptr, 0, "%d", rest + snprintf(nullptr, 0, "%d", rest));
     buf_printf(records, "%d %s=%s\n", len, key, value);
 }
 
@@ -73,12 +73,12 @@ static void add_pax_header(struct buf *out, const struct buf *records)
 
 void tar_header_encode(struct buf *out, const struct tar_entry *entry)
 {
-    scoped_buf struct buf path = {0};
+    scoped_buf struct buf path = {};
     buf_add_text(&path, entry->path);
     buf_add_text(&path, entry->type == TAR_DIRECTORY ? "/" : "");
 
     struct tar_block block = {.type = (char)entry->type};
-    scoped_buf struct buf records = {0};
+    scoped_buf struct buf records = {};
     SET_NUMBER(block.mode, entry->mode);
     if (!set_path(&block, path.data))
         add_record(&records, "path", path.data);
@@ -143,7 +143,7 @@ bool tar_header_relocate(struct buf *out, struct bytes raw, const struct tar_ent
 bool tar_write_entry(struct writer *out, const struct tar_entry *entry, struct reader *data,
                      struct error *err)
 {
-    scoped_buf struct buf header = {0};
+    scoped_buf struct buf header = {};
     tar_header_encode(&header, entry);
     return writer_write(out, header.data, header.len, err) && reader_copy(data, entry->size, out, err) &&
            tar_write_padding(out, entry->size, err);

@@ -46,7 +46,7 @@ static bool to_utf8(struct bytes saved, struct buf *out)
 bool text_file_decode(struct arena *arena, const char *name, struct bytes saved, const char **out,
                       struct error *err)
 {
-    scoped_buf struct buf utf8 = {0};
+    scoped_buf struct buf utf8 = {};
     bool decoded = to_utf8(saved, &utf8);
     char *text = buf_to_text(&utf8, arena), *end = text;
     if (!decoded || strlen(text) != utf8.len)

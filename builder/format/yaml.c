@@ -68,7 +68,7 @@ static bool read_node(struct reading *in, const yaml_event_t *start, unsigned de
 
 static json_t *read_scalar(struct reading *in, const yaml_event_t *event)
 {
-    static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
+    static const char *const nulls[] = {"", "~", "null", "Null", "NULL", nullptr};
     const char *text = (const char *)event->data.scalar.value;
     in->weight += event->data.scalar.length;
     if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && text_matches_any(text, nulls))
@@ -78,7 +78,7 @@ static json_t *read_scalar(struct reading *in, const yaml_event_t *event)
 
 static bool read_sequence(struct reading *in, unsigned depth, json_t *array, struct error *err)
 {
-    scoped_event yaml_event_t event = {0};
+    scoped_event yaml_event_t event = {};
     while (next_event(in, &event, err)) {
         if (event.type == YAML_SEQUENCE_END_EVENT)
             return true;
@@ -104,7 +104,7 @@ static void apply_merge(json_t *object)
 
 static bool read_mapping(struct reading *in, unsigned depth, json_t *object, struct error *err)
 {
-    scoped_event yaml_event_t event = {0};
+    scoped_event yaml_event_t event = {};
     while (next_event(in, &event, err)) {
         if (event.type == YAML_MAPPING_END_EVENT) {
             apply_merge(object);
@@ -176,7 +176,7 @@ static bool read_node(struct reading *in, const yaml_event_t *start, unsigned de
 
 static bool read_document(struct reading *in, json_t **out, struct error *err)
 {
-    scoped_event yaml_event_t event = {0};
+    scoped_event yaml_event_t event = {};
     do {
         if (!next_event(in, &event, err))
             return false;

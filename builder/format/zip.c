@@ -89,7 +89,7 @@ static bool read_member(struct arena *arena, struct reader *directory, struct zi
     size_t name_len = little_endian(header + 28, 2), extra_len = little_endian(header + 30, 2);
     char *name = arena_alloc(arena, name_len + 1);
     if (!reader_read(directory, name, name_len, err) || !reader_read(directory, extra, extra_len, err) ||
-        !reader_copy(directory, little_endian(header + 32, 2), NULL, err))
+        !reader_copy(directory, little_endian(header + 32, 2), nullptr, err))
         return false;
 
     uint64_t method = little_endian(header + 10, 2);
@@ -111,7 +111,7 @@ static bool read_member(struct arena *arena, struct reader *directory, struct zi
 bool zip_open(struct arena *arena, int fd, struct zip *out, struct error *err)
 {
     struct stat status;
-    struct directory directory = {0};
+    struct directory directory = {};
     if (fstat(fd, &status) != 0)
         return error_errno(err, errno, "cannot read the archive");
     if (!find_directory(fd, (uint64_t)status.st_size, &directory, err))
@@ -185,7 +185,7 @@ bool zip_read(const struct zip *zip, const struct zip_member *member, struct rea
     *out = reader_from_file(zip->fd, offset, member->packed_size);
     if (member->deflated) {
         /* Not zeroed, which would take longer than inflating most members. */
-        struct inflater *self = memory_resize(NULL, sizeof *self);
+        struct inflater *self = memory_resize(nullptr, sizeof *self);
         self->reader = (struct reader){.fill = fill_inflated, .close = close_inflater};
         self->packed = *out;
         isal_inflate_init(&self->state);

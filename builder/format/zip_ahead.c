@@ -96,7 +96,7 @@ static void fork_rest_of_member(struct ahead *self, struct batch *before)
     struct batch *batch = new_batch(self, before->members, 1);
     batch->open = before->open;
     batch->offset = before->offset;
-    before->open = NULL;
+    before->open = nullptr;
     fork_at(self, &self->forked, batch);
 }
 

@@ -88,7 +88,7 @@ static void spread_symbols(const struct distribution *distribution, uint8_t *sym
 static void build_table(struct fse_table *table, const struct alphabet *alphabet,
                         const struct distribution *distribution)
 {
-    uint32_t bases[MOST_SYMBOLS] = {0}, counters[MOST_SYMBOLS] = {0};
+    uint32_t bases[MOST_SYMBOLS] = {}, counters[MOST_SYMBOLS] = {};
     uint64_t value = alphabet->first_value;
     for (unsigned symbol = 0; symbol < alphabet->symbols; symbol++) {
         bases[symbol] = (uint32_t)value;
@@ -98,7 +98,7 @@ static void build_table(struct fse_table *table, const struct alphabet *alphabet
             table->largest = value - 1;
     }
 
-    uint8_t symbols[1 << FSE_LARGEST_ACCURACY] = {0};
+    uint8_t symbols[1 << FSE_LARGEST_ACCURACY] = {};
     spread_symbols(distribution, symbols);
     uint32_t size = 1U << distribution->accuracy;
     for (uint32_t state = 0; state < size; state++) {
@@ -115,7 +115,7 @@ static void build_table(struct fse_table *table, const struct alphabet *alphabet
 bool fse_table_read(struct fse_table *table, enum fse_code code, unsigned mode, struct bytes *in)
 {
     const struct alphabet *alphabet = &alphabets[code];
-    struct distribution distribution = {0};
+    struct distribution distribution = {};
     switch ((enum mode)mode) {
     case MODE_PREDEFINED:
         distribution = alphabet->predefined;

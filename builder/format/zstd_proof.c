@@ -160,7 +160,7 @@ static bool stays_within(const struct zstd_proof *proof, uint64_t reach)
 static bool compressed_block_holds(struct zstd_proof *proof, const struct zstd_block *block, uint64_t window,
                                    const uint8_t *ring, uint64_t position)
 {
-    struct sequences sequences = {0};
+    struct sequences sequences = {};
     if (!open_sequences(proof, block->packed, &sequences))
         return false;
     if (!sequences.count)

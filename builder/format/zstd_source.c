@@ -83,7 +83,7 @@ static bool read_frame_header(struct source *self, struct error *err)
     uint64_t magic = little_endian(header, MAGIC_SIZE);
     if ((magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
         return reader_read(self->packed, header, sizeof(uint32_t), err) &&
-               reader_copy(self->packed, little_endian(header, sizeof(uint32_t)), NULL, err);
+               reader_copy(self->packed, little_endian(header, sizeof(uint32_t)), nullptr, err);
     if (magic != ZSTD_MAGICNUMBER)
         return damaged(err, "it is not in the zstd format");
 

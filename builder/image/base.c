@@ -68,7 +68,7 @@ const struct node *base_libc(const struct tree *tree, const char *arch)
         if (libc)
             return libc;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* From its banner: a release that adds no symbol defines no symbol version either. */

@@ -11,7 +11,7 @@ struct base_pin {
     const char *glibc; /* major.minor */
 };
 
-/* Downloads the base, since only its files tell its glibc. `earlier` is what a lock had, or NULL; it stays if
+/* Downloads the base, since only its files tell its glibc. `earlier` is what a lock had, or null; it stays if
  * the recipe still names that base. */
 bool base_pin(struct context *ctx, struct fetcher *fetcher, const struct recipe *recipe, const char *earlier,
               struct base_pin *out, struct error *err);
@@ -21,5 +21,5 @@ bool base_open(struct context *ctx, struct fetcher *fetcher, const struct recipe
 
 /* "x86_64-linux-gnu": the folder of an architecture's libraries in Debian and its kin. */
 const char *base_multiarch(const char *arch);
-/* glibc's libc.so.6, wherever the distribution keeps it, or NULL. */
+/* glibc's libc.so.6, wherever the distribution keeps it, or null. */
 const struct node *base_libc(const struct tree *tree, const char *arch);

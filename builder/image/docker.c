@@ -35,7 +35,7 @@ bool docker_archive_stream(const struct image *image, const char *name, struct w
 {
     scoped_arena struct arena *arena = arena_new();
     const char *config = blob_name(arena, &image->id);
-    struct strv layers = {0};
+    struct strv layers = {};
     vec_each(layer, &image->layers) {
         const char *path = blob_name(arena, &layer->digest);
         if (!strv_contains(&layers, path) && !add_layer(out, path, layer, err))
@@ -62,7 +62,7 @@ bool docker_archive_write(struct context *ctx, const struct image *image, enum c
 {
     (void)codec;
     struct reference name;
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     return reference_parse(ctx->arena, reference_name_from(ctx->arena, image->name), &name, err) &&
            new_file_open(&file, path, 0666, err) &&
            docker_archive_stream(image, reference_format(ctx->arena, &name), file.writer, err) &&

@@ -4,7 +4,7 @@
 
 #include "image/image.h"
 
-/* `name` is HOST/NAME:TAG, or NULL for none. */
+/* `name` is HOST/NAME:TAG, or null for none. */
 bool docker_archive_stream(const struct image *image, const char *name, struct writer *out,
                            struct error *err);
 /* Named NAME:latest. The layers stay as they are, whatever `codec` is. */

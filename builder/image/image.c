@@ -39,7 +39,7 @@ json_t *image_index_entry(const struct image *image, const char *tag)
 
 static json_t *strings_or_nothing(const struct strv *strings)
 {
-    return strings->len ? json_from_strv(strings) : NULL;
+    return strings->len ? json_from_strv(strings) : nullptr;
 }
 
 static json_t *make_config(struct arena *arena, const struct image *image)
@@ -108,12 +108,12 @@ const json_t *image_pick_platform(const json_t *index, const char *arch)
                      : !json_text(descriptor, "artifactType"))
             return descriptor;
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *unless_empty(const char *text)
 {
-    return text && *text ? text : NULL;
+    return text && *text ? text : nullptr;
 }
 
 static void parse_settings(struct arena *arena, json_t *settings, struct image *out)
@@ -138,7 +138,8 @@ static void parse_settings(struct arena *arena, json_t *settings, struct image *
 static bool parse_layer(const json_t *descriptor, const char *diff_id, struct layer *out, struct error *err)
 {
     const char *type = json_text(descriptor, "mediaType");
-    if (!type || !text_matches_any(type, (const char *[]){"*.tar", "*.tar[+.]gzip", "*.tar[+.]zstd", NULL}))
+    if (!type ||
+        !text_matches_any(type, (const char *[]){"*.tar", "*.tar[+.]gzip", "*.tar[+.]zstd", nullptr}))
         return error_set(err, ERROR_INTEGRITY,
                          "the image has a layer of the type `%s`, which is not a tar archive",
                          type ? type : "");
@@ -163,7 +164,7 @@ static bool parse_layers(struct arena *arena, const json_t *manifest, const json
                          MOST_FOREIGN_LAYERS);
     size_t i, described = 0;
     json_array_foreach(layers, i, item) {
-        vec_push(arena, &out->layers, (struct layer){0});
+        vec_push(arena, &out->layers, (struct layer){});
         if (!parse_layer(item, diff_ids.items[i], &out->layers.items[i], err))
             return false;
     }

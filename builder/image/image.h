@@ -9,14 +9,14 @@ struct layer {
     uint64_t size;
     enum codec codec;
     const char *file;
-    const char *comment; /* what it holds, from the history; may be NULL */
+    const char *comment; /* what it holds, from the history; may be null */
 };
 
 struct image {
     const char *name;
     const char *arch;
     struct map env, labels;     /* name → value, in order */
-    const char *workdir, *user; /* NULL if not set */
+    const char *workdir, *user; /* Null if not set */
     struct strv entrypoint, cmd;
     VEC(struct layer) layers; /* bottom first */
 
@@ -24,7 +24,7 @@ struct image {
     struct bytes config, manifest;
     const char *manifest_type;
     struct sha256 id, digest;
-    const char *folder; /* the output folder, with report.json, if it came from one; else NULL */
+    const char *folder; /* the output folder, with report.json, if it came from one; else null */
 };
 
 /* Where cudabox puts things in an image. */
@@ -44,13 +44,13 @@ void image_seal(struct arena *arena, struct image *image);
 /* The reverse, for a manifest and the config that it names. Leaves each layer's `file` to the caller. */
 bool image_parse(struct arena *arena, struct bytes manifest, struct bytes config, struct image *out,
                  struct error *err);
-/* Of an index's or manifest list's `manifests`, the descriptor for linux on `arch`, or NULL. */
+/* Of an index's or manifest list's `manifests`, the descriptor for linux on `arch`, or null. */
 const json_t *image_pick_platform(const json_t *index, const char *arch);
 /* A new reference. */
 json_t *image_descriptor(const char *media_type, const struct sha256 *digest, uint64_t size);
 /* A new index, which takes over the array `descriptors`. */
 json_t *image_index(json_t *descriptors);
-/* A new descriptor of the image, for an index. `tag` may be NULL. */
+/* A new descriptor of the image, for an index. `tag` may be null. */
 json_t *image_index_entry(const struct image *image, const char *tag);
 /* The hex part of a descriptor's "digest". */
 bool image_descriptor_digest(const json_t *descriptor, struct sha256 *out, struct error *err);

@@ -29,7 +29,7 @@ static json_t *make_index(const struct image *image)
 bool image_layout_is_ours(const char *folder)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     json_t *index;
     if (!json_read_file(arena, path_join(arena, folder, "index.json"), &index, &err))
         return err.kind == ERROR_NOT_FOUND || !file_exists(folder);
@@ -49,7 +49,7 @@ static bool remove_unused(struct arena *arena, const struct image *image, const 
                           struct error *err)
 {
     const char *blobs = path_join(arena, folder, "blobs/sha256");
-    struct strv names, used = {0};
+    struct strv names, used = {};
     strv_add(arena, &used, image->id.hex, image->digest.hex);
     vec_each(layer, &image->layers)
         vec_push(arena, &used, layer->digest.hex);
@@ -100,7 +100,7 @@ static bool read_blob(struct arena *arena, const char *folder, const json_t *des
 static bool keep_tag(struct arena *arena, json_t *index, const char *tag, struct error *err)
 {
     json_t *manifests = json_object_get(index, "manifests"), *descriptor, *kept = json_array();
-    struct strv tags = {0};
+    struct strv tags = {};
     size_t i;
     json_array_foreach(manifests, i, descriptor) {
         const char *name = json_text(json_object_get(descriptor, "annotations"), IMAGE_TAG_ANNOTATION);
@@ -121,7 +121,7 @@ static bool keep_tag(struct arena *arena, json_t *index, const char *tag, struct
 static bool read_image(struct arena *arena, const char *folder, json_t *index, const char *arch,
                        struct image *out, struct error *err)
 {
-    struct bytes manifest = {0}, config;
+    struct bytes manifest = {}, config;
     json_t *document = index;
     for (int depth = 0; depth == 0 || json_object_get(document, "manifests"); depth++) {
         const json_t *manifests = json_object_get(document, "manifests");
@@ -143,7 +143,7 @@ static bool read_image(struct arena *arena, const char *folder, json_t *index, c
 
 const char *image_layout_folder(struct arena *arena, const char *reference)
 {
-    const char *colon = file_exists(reference) ? NULL : strchr(path_name(reference), ':');
+    const char *colon = file_exists(reference) ? nullptr : strchr(path_name(reference), ':');
     return colon ? arena_copy(arena, reference, (size_t)(colon - reference)) : reference;
 }
 

@@ -77,7 +77,7 @@ static bool fetch_layers(const struct pull *self, struct image *image, struct er
                              (intmax_t)layer->size);
         downloads[i] = pinned(self, "blobs", &layer->digest, layer->size);
     }
-    if (!fetch_all(self->fetcher, downloads, image->layers.len, NULL, err))
+    if (!fetch_all(self->fetcher, downloads, image->layers.len, nullptr, err))
         return err->kind == ERROR_INTEGRITY && !self->ctx->offline &&
                error_hint(err, "the image is damaged where it is kept; push or copy it there again");
     for (size_t i = 0; i < image->layers.len; i++) {

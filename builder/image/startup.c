@@ -31,7 +31,7 @@ static void add_exec(struct arena *arena, struct buf *script, const struct image
  * container. */
 static void write_profile(const struct image *image, struct draft *draft)
 {
-    scoped_buf struct buf script = {0};
+    scoped_buf struct buf script = {};
     map_each(variable, &image->env)
         if (text_is_identifier(variable->key))
             add_export(draft->arena, &script, variable, !text_equal(variable->key, "PATH"));
@@ -43,8 +43,8 @@ static void write_profile(const struct image *image, struct draft *draft)
 static void write_for_enroot(const struct image *image, const char *earlier, struct draft *draft)
 {
     struct arena *arena = draft->arena;
-    scoped_buf struct buf environment = {0};
-    scoped_buf struct buf rc = {0};
+    scoped_buf struct buf environment = {};
+    scoped_buf struct buf rc = {};
     struct strv lines = strv_split(arena, earlier, "\n");
     vec_each(line, &lines)
         if (!map_get_slice(&image->env, *line, strcspn(*line, "=")))
@@ -66,8 +66,8 @@ static void write_for_enroot(const struct image *image, const char *earlier, str
 static void write_for_apptainer(const struct image *image, struct draft *draft)
 {
     struct arena *arena = draft->arena;
-    scoped_buf struct buf environment = {0};
-    scoped_buf struct buf runscript = {0};
+    scoped_buf struct buf environment = {};
+    scoped_buf struct buf runscript = {};
     map_each(variable, &image->env)
         if (text_is_identifier(variable->key))
             add_export(arena, &environment, variable, false);
@@ -87,7 +87,7 @@ bool startup_write(const struct image *image, const struct tree *tree, struct dr
     struct bytes environment = text_bytes("");
     if (!tree_read_file(tree, "etc/environment", &environment, err) && !error_catch(err, ERROR_NOT_FOUND))
         return false;
-    const char *workdir = image->workdir ? path_in_image(draft->arena, image->workdir) : NULL;
+    const char *workdir = image->workdir ? path_in_image(draft->arena, image->workdir) : nullptr;
     if (workdir && !tree_find(tree, workdir))
         draft_folder(draft, workdir, 0755);
     write_profile(image, draft);

@@ -28,7 +28,7 @@ static bool add_spec(struct import *import, const struct source_file *file, cons
                      struct error *err)
 {
     /* A few other packages really have versions that start with a "v". */
-    static const char *const numbered[] = {"*cud*", "python", "pytorch", NULL};
+    static const char *const numbered[] = {"*cud*", "python", "pytorch", nullptr};
     struct arena *arena = import->arena;
     struct matchspec spec;
     if (text_ends_with(text, ","))
@@ -45,8 +45,8 @@ static bool add_spec(struct import *import, const struct source_file *file, cons
 /* "linux", "win or osx", "unix and not osx". A word that names no system, such as py38, rules nothing out. */
 static bool selector_applies(struct arena *arena, const char *selector)
 {
-    static const char *const ours[] = {"linux", "linux64", "linux-64", "unix", NULL};
-    static const char *const others[] = {"win*", "osx*", NULL};
+    static const char *const ours[] = {"linux", "linux64", "linux-64", "unix", nullptr};
+    static const char *const others[] = {"win*", "osx*", nullptr};
     struct strv words = strv_split(arena, selector, "#[]() ");
     bool holds = true, is_negated = false;
     vec_each(word, &words) {
@@ -68,7 +68,7 @@ static const char *apply_selectors(struct import *import, const char *text)
     for (char *line = kept, *end; *line; line = end + (*end == '\n')) {
         end = line + strcspn(line, "\n");
         char *item = text_trim(import->arena, arena_copy(import->arena, line, (size_t)(end - line)));
-        if (!text_matches_any(item, (const char *const[]){"-* #\\[*]", "-* # \\[*]", NULL}) ||
+        if (!text_matches_any(item, (const char *const[]){"-* #\\[*]", "-* # \\[*]", nullptr}) ||
             selector_applies(import->arena, strrchr(item, '#')))
             continue;
         import_leave_out(import, "`%s` is for another system", text_trim(import->arena, item + 1));
@@ -206,7 +206,7 @@ static const char *channel_of(struct arena *arena, const char *url)
     static const char *const known[] = {"conda-forge", "bioconda",        "nvidia",      "nvidia/label/*",
                                         "pytorch",     "pytorch-nightly", "pytorch3d",   "pyg",
                                         "rapidsai",    "xformers",        "huggingface", "anaconda",
-                                        NULL};
+                                        nullptr};
     if (text_ends_with(url, "/pkgs/main"))
         return "defaults";
     for (const char *slash = url; (slash = strchr(slash, '/')); slash++)
@@ -278,22 +278,10 @@ bool import_conda_list(struct import *import, const struct source_file *file, st
 
 static bool is_for_another_system(struct arena *arena, const char *spec)
 {
-    static const char *const names[] = {"vc",
-                                        "vc14_runtime",
-                                        "vs20??_runtime",
-                                        "ucrt",
-                                        "wincertstore",
-                                        "win_inet_pton",
-                                        "pywin32",
-                                        "pywinpty",
-                                        "winpty",
-                                        "icc_rt",
-                                        "m2w64-*",
-                                        "msys2-*",
-                                        "libwinpthread",
-                                        "appnope",
-                                        "python.app",
-                                        NULL};
+    static const char *const names[] = {
+        "vc",         "vc14_runtime", "vs20??_runtime", "ucrt",    "wincertstore", "win_inet_pton", "pywin32",
+        "pywinpty",   "winpty",       "icc_rt",         "m2w64-*", "msys2-*",      "libwinpthread", "appnope",
+        "python.app", nullptr};
     return text_matches_any(matchspec_name(arena, spec), names);
 }
 
@@ -301,7 +289,7 @@ static bool is_for_another_system(struct arena *arena, const char *spec)
 static void adapt_to_linux(struct import *import)
 {
     struct arena *arena = import->arena;
-    struct strv kept = {0};
+    struct strv kept = {};
     vec_each(spec, &import->conda)
         if (is_for_another_system(arena, *spec))
             import_leave_out(import, "`%s` is for another system", *spec);
@@ -326,10 +314,10 @@ static void adapt_to_linux(struct import *import)
 void import_finish_conda(struct import *import)
 {
     adapt_to_linux(import);
-    struct map distinct = {0};
+    struct map distinct = {};
     vec_each(channel, &import->channels)
         map_put(import->arena, &distinct, *channel, *channel);
-    import->channels = (struct strv){0};
+    import->channels = (struct strv){};
     map_each(channel, &distinct)
         vec_push(import->arena, &import->channels, channel->key);
     if (import->channels.len && !strv_contains(&import->channels, "conda-forge")) {

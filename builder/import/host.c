@@ -34,7 +34,7 @@ void import_host(struct import *import, const struct host *host)
     struct strv capabilities = catalog_capabilities(catalog, &import->gpus);
     vec_each(capability, &capabilities) {
         const struct gpu_class *class = catalog_gpu_class(catalog, *capability);
-        const char *first = class ? import_paired_driver(import->arena, class->toolkit_from) : NULL;
+        const char *first = class ? import_paired_driver(import->arena, class->toolkit_from) : nullptr;
         if (first && !driver_meets(import->driver, first))
             import->driver = first;
         if (class && class->last_driver && !driver_meets(class->last_driver, import->driver))

@@ -33,10 +33,10 @@ static bool has_line(struct arena *arena, const char *text, const char *const *p
 static bool read_by_kind(struct import *import, const struct source_file *file, struct error *err)
 {
     static const char *const others[] = {"*.toml", "*.py",        "*.cfg",        "*.json",  "*.def",
-                                         "*.lock", "*-lock.y*ml", "*dockerfile*", "pipfile", NULL};
+                                         "*.lock", "*-lock.y*ml", "*dockerfile*", "pipfile", nullptr};
     struct arena *arena = import->arena;
     const char *name = text_lower(arena, path_name(file->path));
-    if (has_line(arena, file->text, (const char *const[]){"@explicit", NULL}) ||
+    if (has_line(arena, file->text, (const char *const[]){"@explicit", nullptr}) ||
         strstr(file->text, "conda create --name <env> --file") ||
         strstr(file->text, "# packages in environment"))
         return import_conda_list(import, file, err);
@@ -46,10 +46,10 @@ static bool read_by_kind(struct import *import, const struct source_file *file, 
             err, "it takes an environment.yml, the output of `conda env export` or `conda list --explicit`, "
                  "a requirements.txt, or a tag of nvidia/cuda");
     }
-    if (text_matches_any(name, (const char *const[]){"*.yml", "*.yaml", NULL}) ||
-        has_line(arena, file->text, (const char *const[]){"dependencies:*", NULL}))
+    if (text_matches_any(name, (const char *const[]){"*.yml", "*.yaml", nullptr}) ||
+        has_line(arena, file->text, (const char *const[]){"dependencies:*", nullptr}))
         return import_environment(import, file, err);
-    if (has_line(arena, file->text, (const char *const[]){"package * version*", NULL}))
+    if (has_line(arena, file->text, (const char *const[]){"package * version*", nullptr}))
         return import_pip_table(import, file, err);
     return import_requirements(import, file, err);
 }
@@ -86,21 +86,21 @@ const char *import_git_date(struct arena *arena, const char *path)
                                 "--format=%ct",
                                 "--",
                                 path_name(path),
-                                NULL};
-    scoped_error struct error untracked = {0};
+                                nullptr};
+    scoped_error struct error untracked = {};
     const char *output;
     if (!process_run(arena, &(struct process){argv}, &output, &untracked))
-        return NULL;
-    time_t seconds = strtoll(output, NULL, 10);
+        return nullptr;
+    time_t seconds = strtoll(output, nullptr, 10);
     struct tm day;
     if (seconds <= 0 || !gmtime_r(&seconds, &day))
-        return NULL;
+        return nullptr;
     return arena_printf(arena, "%04d-%02d-%02d", day.tm_year + 1900, day.tm_mon + 1, day.tm_mday);
 }
 
 static json_t *list_or_none(const struct strv *list)
 {
-    return list->len ? json_from_strv(list) : NULL;
+    return list->len ? json_from_strv(list) : nullptr;
 }
 
 json_t *import_recipe(const struct import *import)
@@ -108,12 +108,12 @@ json_t *import_recipe(const struct import *import)
     json_t *cudnn = text_equal(import->cudnn, "") ? json_true() : json_string(import->cudnn);
     return json_keep(
         import->arena,
-        memory_check(json_pack("{ss* ss* ss* ss* so* so* ss* so* ss* ss* so* so* so* so*}", "name",
-                               import->name, "arch", text_equal(import->arch, "amd64") ? NULL : import->arch,
-                               "driver", import->driver, "toolkit", import->toolkit, "cudnn", cudnn, "gpus",
-                               list_or_none(&import->gpus), "flavor", import->flavor, "components",
-                               list_or_none(&import->components), "base", import->base, "as_of",
-                               import->as_of, "channels", list_or_none(&import->channels), "conda",
-                               list_or_none(&import->conda), "pip", list_or_none(&import->pip), "env",
-                               import->env.entries.len ? json_from_map(&import->env) : NULL)));
+        memory_check(json_pack(
+            "{ss* ss* ss* ss* so* so* ss* so* ss* ss* so* so* so* so*}", "name", import->name, "arch",
+            text_equal(import->arch, "amd64") ? nullptr : import->arch, "driver", import->driver, "toolkit",
+            import->toolkit, "cudnn", cudnn, "gpus", list_or_none(&import->gpus), "flavor", import->flavor,
+            "components", list_or_none(&import->components), "base", import->base, "as_of", import->as_of,
+            "channels", list_or_none(&import->channels), "conda", list_or_none(&import->conda), "pip",
+            list_or_none(&import->pip), "env",
+            import->env.entries.len ? json_from_map(&import->env) : nullptr)));
 }

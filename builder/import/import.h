@@ -9,7 +9,7 @@ struct import {
     struct arena *arena;
     const char *folder; /* where the recipe will stand: paths are written relative to it */
 
-    /* The recipe's keys; NULL or empty for those that it will not have. `cudnn` is "" for the newest. */
+    /* The recipe's keys; null or empty for those that it will not have. `cudnn` is "" for the newest. */
     const char *name, *arch, *driver, *toolkit, *cudnn, *flavor, *base, *as_of;
     struct strv gpus, components, channels, conda, pip;
     struct map env;
@@ -33,7 +33,7 @@ bool import_is_tag(const char *argument);
 bool import_tag(struct import *import, const char *reference, struct error *err);
 void import_host(struct import *import, const struct host *host);
 
-/* The day in UTC on which git last recorded a change to the file, or NULL. */
+/* The day in UTC on which git last recorded a change to the file, or null. */
 const char *import_git_date(struct arena *arena, const char *path);
 /* The recipe. It belongs to the arena. */
 json_t *import_recipe(const struct import *import);

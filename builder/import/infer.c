@@ -14,7 +14,7 @@
 
 struct requirement {
     const char *text, *name; /* `text` in lower case */
-    const char *version;     /* that it pins, or the oldest that it allows; NULL if it has neither */
+    const char *version;     /* that it pins, or the oldest that it allows; null if it has neither */
     bool is_pinned;
 };
 
@@ -45,7 +45,7 @@ static struct requirement describe(struct arena *arena, const char *text, const 
 /* As by `; sys_platform == "darwin"`. A marker with alternatives is taken to hold. */
 static bool is_marked_for_another_system(struct arena *arena, const char *line)
 {
-    static const char *const tests[] = {"*==darwin*", "*==win*", "*!=linux*", NULL};
+    static const char *const tests[] = {"*==darwin*", "*==win*", "*!=linux*", nullptr};
     struct strv words = strv_split(arena, text_lower(arena, strchrnul(line, ';')), " \"'");
     return !strv_contains(&words, "or") && text_matches_any(strv_join(arena, &words, ""), tests);
 }
@@ -67,21 +67,21 @@ static struct clues gather(struct import *import)
     return clues;
 }
 
-#define find(requirements, ...) find_any(requirements, (const char *const[]){__VA_ARGS__, NULL})
+#define find(requirements, ...) find_any(requirements, (const char *const[]){__VA_ARGS__, nullptr})
 
 /* Earlier names win, and of these one that gives a version. */
 static const struct requirement *find_any(const struct requirements *requirements, const char *const *names)
 {
-    const struct requirement *found = NULL;
+    const struct requirement *found = nullptr;
     for (; *names; names++)
         vec_each(requirement, requirements)
-            if (text_matches_any(requirement->name, (const char *const[]){*names, NULL}) &&
+            if (text_matches_any(requirement->name, (const char *const[]){*names, nullptr}) &&
                 (!found || (!found->version && requirement->version)))
                 found = requirement;
     return found;
 }
 
-/* "11.6" for "…cuda11.6…" and "…cuda116…", and "11" for "…cuda11…". NULL if `marker` has no number after it.
+/* "11.6" for "…cuda11.6…" and "…cuda116…", and "11" for "…cuda11…". Null if `marker` has no number after it.
  */
 static const char *toolkit_after(struct arena *arena, const char *text, const char *marker)
 {
@@ -116,11 +116,11 @@ static void conclude_from_marker(const struct clues *clues, const struct require
     }
 }
 
-/* The row of images/frameworks.json for a pinned framework, or NULL. */
+/* The row of images/frameworks.json for a pinned framework, or null. */
 static const json_t *framework_row(struct arena *arena, const char *framework,
                                    const struct requirement *requirement)
 {
-    const json_t *table = embedded_json(arena, "frameworks.json"), *row, *found = NULL;
+    const json_t *table = embedded_json(arena, "frameworks.json"), *row, *found = nullptr;
     size_t index;
     json_array_foreach(json_object_get(table, framework), index, row)
         if (requirement && requirement->is_pinned &&
@@ -192,19 +192,10 @@ void import_need_nvcc(struct import *import, const char *reason)
 
 static void infer_compiler(const struct clues *clues)
 {
-    static const char *const compiled[] = {"*/apex*",
-                                           "*tiny-cuda-nn*",
-                                           "*detectron2*",
-                                           "*/pytorch3d*",
-                                           "*nvdiffrast*",
-                                           "*rasterization*",
-                                           "*simple-knn*",
-                                           "flash[-_]attn*",
-                                           "deepspeed*",
-                                           "pycuda*",
-                                           "mmcv-full*",
-                                           "gsplat*",
-                                           NULL};
+    static const char *const compiled[] = {
+        "*/apex*",         "*tiny-cuda-nn*", "*detectron2*",   "*/pytorch3d*", "*nvdiffrast*",
+        "*rasterization*", "*simple-knn*",   "flash[-_]attn*", "deepspeed*",   "pycuda*",
+        "mmcv-full*",      "gsplat*",        nullptr};
     struct import *import = clues->import;
     const struct requirement *compiler =
         find(&clues->conda, "cuda-nvcc", "cuda-compiler", "cuda-toolkit", "cuda");
@@ -223,12 +214,12 @@ static void infer_compiler(const struct clues *clues)
 static void replace_nvcc_wrappers(const struct clues *clues)
 {
     struct import *import = clues->import;
-    struct strv kept = {0};
+    struct strv kept = {};
     for (size_t i = 0; i < import->conda.len; i++) {
         const char *spec = import->conda.items[i];
         if (i < clues->conda.len &&
             text_matches_any(clues->conda.items[i].name,
-                             (const char *const[]){"cudatoolkit-dev", "nvcc_linux-*", NULL})) {
+                             (const char *const[]){"cudatoolkit-dev", "nvcc_linux-*", nullptr})) {
             import_leave_out(import,
                              "`%s` holds no compiler of its own; the component `nvcc` takes its place", spec);
             import_need_nvcc(import, arena_printf(clues->arena, "of `%s`", spec));
@@ -242,12 +233,12 @@ static void replace_nvcc_wrappers(const struct clues *clues)
 /* A version such as 1.12.1+cu113 exists only on PyTorch's own index, which `pip freeze` does not record. */
 static void infer_index(const struct clues *clues)
 {
-    const char *build = NULL;
+    const char *build = nullptr;
     vec_each(requirement, &clues->pip) {
         if (text_matches_any(requirement->text,
-                             (const char *const[]){"-[if]*", "--*index-url*", "--find-links*", NULL}))
+                             (const char *const[]){"-[if]*", "--*index-url*", "--find-links*", nullptr}))
             return;
-        if (text_matches_any(requirement->text, (const char *const[]){"torch*==*+cu[0-9]*", NULL}))
+        if (text_matches_any(requirement->text, (const char *const[]){"torch*==*+cu[0-9]*", nullptr}))
             build = strstr(requirement->text, "+cu") + 1;
     }
     if (!build)
@@ -260,12 +251,12 @@ static void infer_index(const struct clues *clues)
 
 const char *import_paired_driver(struct arena *arena, const char *toolkit)
 {
-    const struct toolkit_release *paired = NULL;
+    const struct toolkit_release *paired = nullptr;
     const struct catalog *catalog = catalog_load(arena);
     vec_each(release, &catalog->toolkits)
         if (version_has_prefix(release->version, version_truncate(arena, toolkit, 2)))
             paired = release;
-    return paired ? version_truncate(arena, paired->driver, 1) : NULL;
+    return paired ? version_truncate(arena, paired->driver, 1) : nullptr;
 }
 
 static void infer_driver(struct import *import)

@@ -30,7 +30,7 @@ static bool refuse(struct import *import, struct place place, const char *proble
 /* Absolute, with no "." or ".." in it. */
 static const char *plain_path(struct arena *arena, const char *path)
 {
-    struct strv steps = strv_split(arena, file_absolute(arena, path), "/"), kept = {0};
+    struct strv steps = strv_split(arena, file_absolute(arena, path), "/"), kept = {};
     vec_each(step, &steps)
         if (text_equal(*step, ".."))
             kept.len -= kept.len > 0;
@@ -55,14 +55,14 @@ const char *import_rebase(struct import *import, const struct source_file *file,
         return path;
     const char *recipe = path_join(arena, plain_path(arena, import->folder), "recipe.json");
     const char *relative = path_relative(arena, recipe + 1, plain_path(arena, beside(arena, file, path)) + 1);
-    bool looks_like_path = text_matches_any(relative, (const char *const[]){".", "..", "../*", NULL});
+    bool looks_like_path = text_matches_any(relative, (const char *const[]){".", "..", "../*", nullptr});
     return looks_like_path ? relative : arena_printf(arena, "./%s", relative);
 }
 
 static bool has_cuda_source(struct arena *arena, const char *folder, size_t *budget)
 {
-    scoped_error struct error unreadable = {0};
-    struct strv names = {0};
+    scoped_error struct error unreadable = {};
+    struct strv names = {};
     folder_list(arena, folder, &names, &unreadable);
     vec_each(name, &names) {
         const char *path = path_join(arena, folder, *name);
@@ -98,8 +98,8 @@ static void add_local(struct import *import, const struct source_file *file, con
     if (text_ends_with(path, ".whl"))
         return;
 
-    scoped_error struct error no_folder = {0};
-    struct strv names = {0};
+    scoped_error struct error no_folder = {};
+    struct strv names = {};
     size_t budget = MOST_ENTRIES_SEARCHED;
     if (has_cuda_source(arena, on_host, &budget)) {
         import_need_nvcc(import, arena_printf(arena, "`%s` has CUDA sources", rebased));
@@ -133,7 +133,7 @@ static const char *without_scheme(const char *place)
 static bool is_local(const char *place)
 {
     return !url_has_scheme(place) &&
-           !text_matches_any(place, (const char *const[]){"git+*", "git@*", "*@*:*", "file:*", NULL});
+           !text_matches_any(place, (const char *const[]){"git+*", "git@*", "*@*:*", "file:*", nullptr});
 }
 
 static bool add_option(struct import *import, struct place place, const char *line, struct error *err)
@@ -164,17 +164,17 @@ static bool add_option(struct import *import, struct place place, const char *li
     return true;
 }
 
-/* What is wrong with what follows a project's name, or NULL. */
+/* What is wrong with what follows a project's name, or null. */
 static const char *problem_after_name(const char *line)
 {
     const char *at = line + strcspn(line, " [<>=!~@;(,#\"'");
     at += strspn(at, " ");
     if (*at == '[')
-        at += strcspn(at, "]") + (strchr(at, ']') != NULL);
+        at += strcspn(at, "]") + (strchr(at, ']') != nullptr);
     at += strspn(at, " ");
     if (at[0] == '=' && at[1] != '=')
         return "pip pins a version with `==`; a single `=` is conda's";
-    return !*at || strchr("<>=!~@;(", *at) ? NULL
+    return !*at || strchr("<>=!~@;(", *at) ? nullptr
                                            : "this is no requirement: one looks like `name` or `name==1.2`";
 }
 
@@ -189,7 +189,7 @@ static bool add_named(struct import *import, struct place place, const char *nam
                       struct error *err)
 {
     static const char *const unportable[] = {"pkg-resources", "pywin32", "pypiwin32",
-                                             "pywinpty",      "appnope", NULL};
+                                             "pywinpty",      "appnope", nullptr};
     struct arena *arena = import->arena;
     if (problem_after_name(line))
         return refuse(import, place, problem_after_name(line), err);
@@ -199,7 +199,7 @@ static bool add_named(struct import *import, struct place place, const char *nam
         strv_add_unique(arena, &import->left_out, "`--hash` options: the lock records every file's hash");
     }
     line = import_without_v(arena, line);
-    if (text_matches_any(name, (const char *const[]){"python", "cudatoolkit", "cudnn", NULL}) &&
+    if (text_matches_any(name, (const char *const[]){"python", "cudatoolkit", "cudnn", nullptr}) &&
         !strpbrk(line, ";@[(")) {
         vec_push(arena, &import->conda, as_conda_spec(arena, line));
         import_note(import, "that `%s` is for conda, as pip cannot install it", line);
@@ -223,7 +223,7 @@ static bool check_characters(struct import *import, struct place place, const ch
     if (!encoded)
         return refuse(import, place, "this is not UTF-8: save the file in that encoding", err);
     for (const char *at = line; *at && !strchr(line, '/'); at++) {
-        const char *slip = (unsigned char)*at > 0x7f ? outline_common_slip(at) : NULL;
+        const char *slip = (unsigned char)*at > 0x7f ? outline_common_slip(at) : nullptr;
         if (slip && strncmp(place.file->text + place.offset, line, (size_t)(at - line)) == 0)
             place.offset += (size_t)(at - line);
         if (slip)

@@ -39,5 +39,5 @@ bool import_requirement(struct import *import, const struct source_file *file, s
 /* infer.c: the toolkit, cuDNN, driver, Python and compiler that the packages imply. */
 void import_infer(struct import *import);
 void import_need_nvcc(struct import *import, const char *reason);
-/* The branch of the toolkit's paired driver, or NULL. */
+/* The branch of the toolkit's paired driver, or null. */
 const char *import_paired_driver(struct arena *arena, const char *toolkit);

@@ -31,9 +31,9 @@ static bool read_word(struct import *import, const char *word)
     const char *cudnn = text_after(word, "cudnn");
     if (cudnn && (!*cudnn || version_is_valid(cudnn)))
         import->cudnn = *cudnn ? cudnn : "9"; /* the number left the tags with cuDNN 9 */
-    else if (text_matches_any(word, (const char *const[]){"base", "runtime", "devel", NULL}))
+    else if (text_matches_any(word, (const char *const[]){"base", "runtime", "devel", nullptr}))
         import->flavor = word;
-    else if (!import->base && text_matches_any(word, (const char *const[]){"[a-z]*[0-9]", NULL}))
+    else if (!import->base && text_matches_any(word, (const char *const[]){"[a-z]*[0-9]", nullptr}))
         choose_base(import, word);
     else
         return false;

@@ -64,7 +64,7 @@ static const char *slip_at(const char *text, const char *at)
         before--;
     bool starts_value = before == text || strchr("\n-:[,", before[-1]);
     return starts_word && starts_value && ((uint8_t)*at > 0x7f || *at == '`') ? outline_common_slip(at)
-                                                                              : NULL;
+                                                                              : nullptr;
 }
 
 bool import_tidy(struct import *import, struct source_file *file, struct error *err)

@@ -15,7 +15,7 @@ static const char *enumerate(struct arena *arena, struct strv items)
 
 static const char *name_software(struct arena *arena, const struct lock *lock, const struct recipe *recipe)
 {
-    struct strv software = {0};
+    struct strv software = {};
     vec_push(arena, &software, arena_printf(arena, "CUDA %s", lock->target.toolkit));
     if (lock->target.cudnn)
         vec_push(arena, &software, arena_printf(arena, "cuDNN %s", lock->target.cudnn));
@@ -39,7 +39,7 @@ static const char *name_base(struct arena *arena, const char *name)
 const char *cite_paragraph(struct arena *arena, const struct contents *contents, const struct recipe *recipe)
 {
     const struct lock *lock = contents->lock;
-    scoped_buf struct buf text = {0};
+    scoped_buf struct buf text = {};
     buf_printf(&text, "The software environment is a container image with %s, on %s (%s). ",
                name_software(arena, lock, recipe), name_base(arena, lock->target.base), lock->target.arch);
     buf_printf(&text, "It runs on NVIDIA driver %s and later", lock->target.driver);

@@ -3,5 +3,5 @@
 
 #include "inspect/contents.h"
 
-/* `contents` must have a lock. `recipe` may be NULL. */
+/* `contents` must have a lock. `recipe` may be null. */
 const char *cite_paragraph(struct arena *arena, const struct contents *contents, const struct recipe *recipe);

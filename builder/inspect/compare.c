@@ -8,13 +8,13 @@
 /* The files of one layer whose content has to be known. */
 struct hashing {
     const struct piece *piece;
-    struct sha256 **digests; /* one for each entry; NULL where it is not wanted */
+    struct sha256 **digests; /* one for each entry; null where it is not wanted */
 };
 
 struct candidate {
     const char *path;
-    const char *what;                    /* NULL if only the content can tell */
-    const struct sha256 *before, *after; /* NULL unless the content matters; filled in later */
+    const char *what;                    /* Null if only the content can tell */
+    const struct sha256 *before, *after; /* Null unless the content matters; filled in later */
 };
 
 struct comparison {
@@ -44,7 +44,7 @@ static bool hash_file(void *state, const struct piece_entry *entry, struct reade
     struct sha256 *digest = hashing->digests[entry - hashing->piece->entries.items];
     if (!digest)
         return true;
-    scoped_writer struct writer *hasher = sha256_writer(NULL);
+    scoped_writer struct writer *hasher = sha256_writer(nullptr);
     if (!reader_copy(data, entry->header.size, hasher, err))
         return false;
     *digest = sha256_writer_digest(hasher);
@@ -72,7 +72,7 @@ static const char *header_difference(const struct tar_entry *before, const struc
     if (before->xattrs.len != after->xattrs.len ||
         (before->xattrs.len && memcmp(before->xattrs.data, after->xattrs.data, before->xattrs.len) != 0))
         return "attributes";
-    return before->mtime != after->mtime ? "time" : NULL;
+    return before->mtime != after->mtime ? "time" : nullptr;
 }
 
 static void compare_entries(struct comparison *self, const struct node *before, const struct node *after)
@@ -91,7 +91,7 @@ static void compare_entries(struct comparison *self, const struct node *before, 
 
 static void compare_folders(struct comparison *self, const struct node *before, const struct node *after)
 {
-    struct strv names = {0};
+    struct strv names = {};
     if (before)
         map_each(child, &before->children)
             vec_push(self->arena, &names, child->key);
@@ -102,8 +102,8 @@ static void compare_folders(struct comparison *self, const struct node *before, 
     vec_each(name, &names) {
         if (text_equal(name[0], name[1]))
             continue;
-        const struct node *old = before ? map_get(&before->children, *name) : NULL;
-        const struct node *new = after ? map_get(&after->children, *name) : NULL;
+        const struct node *old = before ? map_get(&before->children, *name) : nullptr;
+        const struct node *new = after ? map_get(&after->children, *name) : nullptr;
         if (old && new)
             compare_entries(self, old, new);
         else if (old || new)
@@ -130,7 +130,7 @@ bool compare_files(struct context *ctx, const struct tree *before, const struct 
     submit_hashing(ctx->pool, &self.after_layers);
     if (!pool_wait(ctx->pool, err))
         return false;
-    *out = (struct differences){0};
+    *out = (struct differences){};
     vec_each(candidate, &self.candidates) {
         bool is_rewritten = candidate->before && !sha256_equal(candidate->before, candidate->after);
         if (is_rewritten || candidate->what)
@@ -160,18 +160,18 @@ static void compare_maps(struct arena *arena, const char *kind, const struct map
                        map_get(after, old->key), out);
     map_each(new, after)
         if (!map_get(before, new->key))
-            compare_values(arena, arena_printf(arena, "%s %s", kind, new->key), NULL, new->value, out);
+            compare_values(arena, arena_printf(arena, "%s %s", kind, new->key), nullptr, new->value, out);
 }
 
 static const char *command_text(struct arena *arena, const struct strv *words)
 {
-    return words->len ? text_shell_command(arena, words) : NULL;
+    return words->len ? text_shell_command(arena, words) : nullptr;
 }
 
 struct differences compare_settings(struct arena *arena, const struct image *before,
                                     const struct image *after)
 {
-    struct differences out = {0};
+    struct differences out = {};
     compare_maps(arena, "env", &before->env, &after->env, &out);
     compare_maps(arena, "label", &before->labels, &after->labels, &out);
     compare_values(arena, "user", before->user, after->user, &out);

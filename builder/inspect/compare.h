@@ -19,7 +19,7 @@ bool compare_files(struct context *ctx, const struct tree *before, const struct 
 /* The environment, labels, user, working folder and command. */
 struct differences compare_settings(struct arena *arena, const struct image *before,
                                     const struct image *after);
-/* Appends a difference unless the values are equal. NULL is a value that is absent. */
+/* Appends a difference unless the values are equal. Null is a value that is absent. */
 void compare_values(struct arena *arena, const char *name, const char *before, const char *after,
                     struct differences *out);
 

@@ -5,10 +5,10 @@
 #include "recipe/lock.h"
 
 struct contents {
-    const struct image *image; /* NULL, as is `tree`, where there is only a lock file */
+    const struct image *image; /* Null, as is `tree`, where there is only a lock file */
     struct tree *tree;
-    const struct lock *lock; /* NULL for an image that cudabox did not build */
-    struct bytes recipe;     /* its text; `data` is NULL if there is none */
+    const struct lock *lock; /* Null for an image that cudabox did not build */
+    struct bytes recipe;     /* its text; `data` is null if there is none */
 };
 
 bool contents_of_image(struct context *ctx, const struct image *image, struct contents *out,

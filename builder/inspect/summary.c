@@ -19,7 +19,7 @@ static int largest_first(const void *a, const void *b)
 static json_t *list_packages(struct arena *arena, const struct lock *lock)
 {
     struct licence_rules rules = licence_rules_load(arena);
-    struct packages sorted = {0};
+    struct packages sorted = {};
     vec_each(package, &lock->packages)
         vec_push(arena, &sorted, *package);
     vec_sort(&sorted, largest_first);

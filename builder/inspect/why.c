@@ -25,7 +25,7 @@ static const char *key_of(struct arena *arena, const struct package *from, const
 /* From the key of a name to the `struct packages` that depend on it. */
 static struct map index_dependants(struct arena *arena, const struct lock *lock)
 {
-    struct map dependants = {0};
+    struct map dependants = {};
     vec_each(package, &lock->packages) {
         struct strv depends = json_strings(arena, package->details, "depends");
         vec_each(dependency, &depends) {
@@ -46,8 +46,8 @@ static struct map index_dependants(struct arena *arena, const struct lock *lock)
 static struct packages dependants_of(struct arena *arena, const struct map *dependants,
                                      const struct package *package)
 {
-    struct packages all = {0};
-    struct map listed = {0};
+    struct packages all = {};
+    struct map listed = {};
     struct strv names = json_strings(arena, package->details, "provides");
     strv_add(arena, &names, package->name);
     vec_each(name, &names) {
@@ -65,17 +65,17 @@ static struct packages dependants_of(struct arena *arena, const struct map *depe
 const char *why_requested(struct arena *arena, const struct recipe *recipe, const struct package *package)
 {
     if (!recipe || package->kind == PACKAGE_NVIDIA)
-        return NULL;
+        return nullptr;
     const char *key = package->kind == PACKAGE_DEB ? "apt" : package->kind == PACKAGE_CONDA ? "conda" : "pip";
     struct strv items = json_strings(arena, recipe->document, key);
     const char *name = why_name(arena, package->name);
     vec_each(item, &items)
         if (text_equal(why_name(arena, *item), name))
             return *item;
-    return NULL;
+    return nullptr;
 }
 
-/* NULL if it is there only for the packages that depend on it. */
+/* Null if it is there only for the packages that depend on it. */
 static const char *own_reason(struct arena *arena, const struct lock *lock, const struct recipe *recipe,
                               const struct package *package, bool is_last)
 {
@@ -83,7 +83,7 @@ static const char *own_reason(struct arena *arena, const struct lock *lock, cons
     if (item)
         return arena_printf(arena, "the recipe asks for `%s`", item);
     if (!is_last && !json_is_true(json_object_get(package->details, "essential")))
-        return NULL;
+        return nullptr;
     if (package->kind == PACKAGE_DEB)
         return arena_printf(arena, "the base `%s` has it", lock->target.base);
     if (package->kind >= PACKAGE_WHEEL)
@@ -100,9 +100,9 @@ struct visit {
 struct why why_explain(struct arena *arena, const struct lock *lock, const struct recipe *recipe,
                        const struct package *package)
 {
-    struct map dependants = index_dependants(arena, lock), seen = {0};
+    struct map dependants = index_dependants(arena, lock), seen = {};
     struct why why = {package, .needed_by = dependants_of(arena, &dependants, package)};
-    VEC(struct visit) queue = {0};
+    VEC(struct visit) queue = {};
     vec_push(arena, &queue, (struct visit){package});
     map_put(arena, &seen, package->name, package);
 

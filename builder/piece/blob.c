@@ -17,7 +17,7 @@ void directories_sort(struct directories *directories)
 
 static struct buf encode_directories(const struct directories *directories)
 {
-    struct buf headers = {0};
+    struct buf headers = {};
     vec_each(directory, directories)
         tar_header_encode(&headers, directory);
     return headers;

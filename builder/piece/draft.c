@@ -24,12 +24,12 @@ void draft_text(struct draft *draft, const char *path, const char *text)
 void draft_symlink(struct draft *draft, const char *path, const char *text)
 {
     add(draft, (struct tar_entry){.path = path, .link = text, .type = TAR_SYMLINK, .mode = 0777},
-        (struct bytes){0});
+        (struct bytes){});
 }
 
 void draft_folder(struct draft *draft, const char *path, uint32_t mode)
 {
-    add(draft, (struct tar_entry){.path = path, .type = TAR_DIRECTORY, .mode = mode}, (struct bytes){0});
+    add(draft, (struct tar_entry){.path = path, .type = TAR_DIRECTORY, .mode = mode}, (struct bytes){});
 }
 
 static bool write_entries(struct piece_writer *writer, void *state, struct error *err)
@@ -46,7 +46,7 @@ static bool write_entries(struct piece_writer *writer, void *state, struct error
 bool draft_to_piece(struct context *ctx, const struct draft *draft, const char *name, enum codec codec,
                     const struct piece **out, struct error *err)
 {
-    scoped_buf struct buf whole = {0};
+    scoped_buf struct buf whole = {};
     vec_each(entry, &draft->entries) {
         tar_header_encode(&whole, &entry->header);
         pack_bytes(&whole, entry->content);

@@ -23,7 +23,7 @@ static const char *const kept_files[] = {
     "usr/share/cudabox/*",
     "usr/share/libc-bin/*",
     "var/lib/dpkg/*",
-    NULL,
+    nullptr,
 };
 
 bool index_wants(enum tar_type type)
@@ -67,14 +67,14 @@ static bool scan_content(struct arena *arena, struct piece_entry *entry, struct 
                          struct writer *out, struct error *err)
 {
     uint64_t size = entry->header.size;
-    uint8_t magic[SELFMAG] = {0};
+    uint8_t magic[SELFMAG] = {};
     struct bytes part = {magic, MIN(size, SELFMAG)};
     if (!reader_read(data, magic, part.len, err))
         return false;
 
     bool keep = size <= LARGEST_KEPT_FILE && text_matches_any(entry->header.path, kept_files);
-    scoped_buf struct buf content = {0};
-    scoped_writer struct writer *scanner = memcmp(magic, ELFMAG, SELFMAG) == 0 ? elf_scanner(size) : NULL;
+    scoped_buf struct buf content = {};
+    scoped_writer struct writer *scanner = memcmp(magic, ELFMAG, SELFMAG) == 0 ? elf_scanner(size) : nullptr;
     for (uint64_t left = size; left;) {
         if (!part.len)
             return error_set(err, ERROR_INTEGRITY, "`%s` ends too early", entry->header.path);
@@ -153,7 +153,7 @@ static void unpack_entry(struct unpack *in, struct piece_entry *entry)
 
 bool index_store(struct context *ctx, const struct piece *piece, struct error *err)
 {
-    scoped_buf struct buf out = {0};
+    scoped_buf struct buf out = {};
     const char *const texts[] = {piece->name, piece->digest.hex, piece->diff_id.hex, piece->head.hex};
     const uint64_t numbers[] = {piece->codec,         piece->blob_size, piece->body_offset, piece->body_size,
                                 piece->unpacked_size, piece->is_layer,  piece->is_foreign,  piece->notes.len};
@@ -171,9 +171,9 @@ bool index_store(struct context *ctx, const struct piece *piece, struct error *e
 
 struct piece *index_load(struct context *ctx, const struct sha256 *key)
 {
-    struct unpack in = {0};
+    struct unpack in = {};
     if (!cache_get(ctx->cache, "pieces", key, &in.rest))
-        return NULL;
+        return nullptr;
     struct piece *piece = arena_make(ctx->arena, struct piece);
     piece->key = *key;
     piece->name = unpack_text(&in);
@@ -194,5 +194,5 @@ struct piece *index_load(struct context *ctx, const struct sha256 *key)
     piece->entries.items = arena_array(ctx->arena, struct piece_entry, piece->entries.len);
     vec_each(entry, &piece->entries)
         unpack_entry(&in, entry);
-    return in.broken ? NULL : piece;
+    return in.broken ? nullptr : piece;
 }

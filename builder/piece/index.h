@@ -13,10 +13,10 @@ struct indexer {
 
 /* Whether an entry of this type has a place in a body. */
 bool index_wants(enum tar_type type);
-/* Checks an entry against the limits and lists it. Its content passes on to `out`, which may be NULL. */
+/* Checks an entry against the limits and lists it. Its content passes on to `out`, which may be null. */
 bool index_add(struct indexer *indexer, const struct tar_entry *entry, struct reader *data,
                struct writer *out, struct error *err);
 
 bool index_store(struct context *ctx, const struct piece *piece, struct error *err);
-/* NULL if there is none. Its blob is not looked at. */
+/* Null if there is none. Its blob is not looked at. */
 struct piece *index_load(struct context *ctx, const struct sha256 *key);

@@ -22,7 +22,7 @@ static bool write_placement(struct piece_writer *writer, void *state, struct err
 {
     const struct placement *placement = state;
     scoped_arena struct arena *arena = arena_new();
-    struct strv paths = {0};
+    struct strv paths = {};
     for (size_t i = 0; i < placement->piece->entries.len; i++) {
         const struct node *node = placement->nodes[i];
         if (placement->piece->entries.items[i].header.type != TAR_DIRECTORY) {
@@ -47,10 +47,10 @@ static bool prune(void *argument, struct error *err)
     struct pruning *job = argument;
     const struct placement *placement = job->placement;
     const struct piece *piece = placement->piece;
-    scoped_buf struct buf changes = {0};
+    scoped_buf struct buf changes = {};
     for (size_t i = 0; i < piece->entries.len; i++) {
         const struct tar_entry *header = &piece->entries.items[i].header;
-        const char *path = placement_has(placement, i) ? placement->nodes[i]->path : NULL;
+        const char *path = placement_has(placement, i) ? placement->nodes[i]->path : nullptr;
         if (header->type != TAR_DIRECTORY && !text_equal(path, header->path)) {
             pack_number(&changes, i);
             pack_text(&changes, path);
@@ -82,7 +82,7 @@ bool layer_prune(struct context *ctx, const struct tree *tree, size_t first, enu
     }
     if (!pool_wait(ctx->pool, err))
         return false;
-    *out = (struct pieces){0};
+    *out = (struct pieces){};
     for (size_t i = 0; i < count; i++)
         vec_push(ctx->arena, out, jobs[i].pruned);
     return true;
@@ -139,11 +139,11 @@ static bool index_tar(struct indexer *indexer, struct reader *source, struct err
     struct tar_reader *tar = tar_reader_new(scratch, source, indexer->packed_size);
     for (const struct tar_entry *entry; tar_next(tar, &entry, err);) {
         if (!entry) {
-            scoped_buf struct buf padding = {0};
+            scoped_buf struct buf padding = {};
             return reader_read_all(source, LIMIT_TAR_PADDING, &padding, err) ||
                    error_context(err, "reading what follows its last file");
         }
-        if (!index_add(indexer, entry, tar_data(tar), NULL, err))
+        if (!index_add(indexer, entry, tar_data(tar), nullptr, err))
             return false;
     }
     return false;
@@ -152,14 +152,15 @@ static bool index_tar(struct indexer *indexer, struct reader *source, struct err
 /* Decodes a layer to take its two digests, and with an indexer to list its entries too. */
 static bool measure(int fd, struct piece *layer, struct indexer *indexer, struct error *err)
 {
-    scoped_writer struct writer *blob_hasher = sha256_writer(NULL);
-    scoped_writer struct writer *tar_hasher = sha256_writer(NULL);
+    scoped_writer struct writer *blob_hasher = sha256_writer(nullptr);
+    scoped_writer struct writer *tar_hasher = sha256_writer(nullptr);
     scoped_reader struct reader *file = reader_from_file(fd, 0, TO_THE_END);
     struct tap blob = {{.fill = fill_tap}, file, blob_hasher};
     scoped_reader struct reader *decoder = codec_decoder(&blob.reader);
     struct tap tar = {{.fill = fill_tap}, decoder, tar_hasher};
     if ((indexer && !index_tar(indexer, &tar.reader, err)) ||
-        !reader_copy(&tar.reader, TO_THE_END, NULL, err) || !reader_copy(&blob.reader, TO_THE_END, NULL, err))
+        !reader_copy(&tar.reader, TO_THE_END, nullptr, err) ||
+        !reader_copy(&blob.reader, TO_THE_END, nullptr, err))
         return false;
     layer->digest = sha256_writer_digest(blob_hasher);
     layer->diff_id = sha256_writer_digest(tar_hasher);
@@ -173,19 +174,19 @@ static const struct piece *load_joined(struct context *ctx, const struct sha256 
     struct sha256 digest;
     if (!cache_get(ctx->cache, "layers", key, &record) ||
         !sha256_parse(arena_copy(ctx->arena, record.data, record.len), &digest))
-        return NULL;
+        return nullptr;
     struct sha256 index_key = layer_key(&digest);
     const struct piece *layer = piece_load(ctx, &index_key);
-    return layer && !layer->is_foreign ? layer : NULL;
+    return layer && !layer->is_foreign ? layer : nullptr;
 }
 
 static bool write_joined(struct context *ctx, struct piece *layer, const struct directories *directories,
                          const struct pieces *pieces, struct error *err)
 {
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     if (!new_file_open(&file, cache_path(ctx->cache, "blobs", "layer"), 0444, err) ||
         !blob_concatenate(ctx, &file, layer->codec, directories, pieces, layer, err) ||
-        !measure(file.fd, layer, NULL, err))
+        !measure(file.fd, layer, nullptr, err))
         return false;
     layer->key = layer_key(&layer->digest);
     return blob_commit(ctx, &file, layer, err);
@@ -196,7 +197,7 @@ bool layer_join(struct context *ctx, const char *name, enum codec codec,
                 struct error *err)
 {
     struct sha256 head = directories_digest(directories);
-    scoped_buf struct buf parts = {0};
+    scoped_buf struct buf parts = {};
     buf_add_text(&parts, head.hex);
     vec_each(piece, pieces)
         buf_add_text(&parts, (*piece)->digest.hex);

@@ -18,7 +18,7 @@ struct sha256 piece_key(enum codec codec, const char *format, ...)
     va_start(args, format);
     scoped_free char *subject = memory_vprintf(format, args);
     va_end(args);
-    scoped_buf struct buf key = {0};
+    scoped_buf struct buf key = {};
     buf_printf(&key, "%s %d %d\n%s\n%s", CUDABOX_VERSION, PIECE_FORMAT, ELF_FACTS_VERSION,
                codec_signature(codec), subject);
     return sha256_of(buf_bytes(&key));
@@ -37,9 +37,9 @@ const struct piece *piece_load(struct context *ctx, const struct sha256 *key)
     struct piece *piece = index_load(ctx, key);
     if (piece && piece->codec == CODEC_LOOSE) {
         piece->blob = store_path(ctx->cache, piece);
-        return store_is_intact(ctx->cache, piece) ? piece : NULL;
+        return store_is_intact(ctx->cache, piece) ? piece : nullptr;
     }
-    return piece && cache_verify(ctx->cache, piece->blob, &piece->digest) ? piece : NULL;
+    return piece && cache_verify(ctx->cache, piece->blob, &piece->digest) ? piece : nullptr;
 }
 
 struct cursor {
@@ -61,7 +61,7 @@ static struct cursor *open_cursor(struct arena *arena, const struct piece *piece
 {
     struct cursor *cursor = arena_make(arena, struct cursor);
     if (!file_open(piece->blob, &cursor->fd, err))
-        return NULL;
+        return nullptr;
     cursor->piece = piece;
     cursor->packed = reader_from_file(cursor->fd, piece->body_offset, piece->body_size);
     cursor->decoded = codec_decoder(cursor->packed);

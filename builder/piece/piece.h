@@ -16,7 +16,7 @@
 struct piece_entry {
     struct tar_entry header;
     struct bytes facts;   /* what the audit needs to know of an ELF file; else empty */
-    struct bytes content; /* kept for small configuration files (see index.c); else `data` is NULL */
+    struct bytes content; /* kept for small configuration files (see index.c); else `data` is null */
     size_t original;      /* the index of the file that a hard link shares; else the entry's own */
 };
 
@@ -51,7 +51,7 @@ struct pieces {
 struct sha256 piece_key(enum codec codec, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Appends what tells this piece's content from any other's, whatever its codec or origin: for keys. */
 void piece_describe(const struct piece *piece, struct buf *out);
-/* NULL if it is not in the cache, or damaged. */
+/* Null if it is not in the cache, or damaged. */
 const struct piece *piece_load(struct context *ctx, const struct sha256 *key);
 
 /* Decodes the piece and calls `visit` for each entry but the directories, in order. */

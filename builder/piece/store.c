@@ -9,7 +9,7 @@
 
 const char *store_path(const struct cache *cache, const struct piece *piece)
 {
-    scoped_buf struct buf name = {0};
+    scoped_buf struct buf name = {};
     buf_printf(&name, "%.32s%.32s", piece->key.hex, piece->diff_id.hex);
     return cache_path(cache, "files", name.data);
 }

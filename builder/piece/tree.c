@@ -40,7 +40,7 @@ static void forget(struct node *node)
 {
     if (!node)
         return;
-    node->entry = NULL;
+    node->entry = nullptr;
     map_each(child, &node->children)
         forget(child->value);
 }
@@ -75,7 +75,7 @@ static struct node *walk_path(struct walk *walk, struct node *at, const char *pa
         next = strchrnul(path, '/');
         size_t name_len = (size_t)(next - path);
         if (!node_is(at, TAR_DIRECTORY))
-            return NULL;
+            return nullptr;
         if (name_len <= 2 && strncmp(path, "..", name_len) == 0) {
             at = name_len == 2 ? at->parent : at;
             continue;
@@ -85,7 +85,7 @@ static struct node *walk_path(struct walk *walk, struct node *at, const char *pa
             child = add_child(walk->tree, at, arena_copy(walk->tree->arena, path, name_len));
         if (node_is(child, TAR_SYMLINK)) {
             const char *target = node_file(child)->header.link;
-            child = walk->links_left-- > 0 ? walk_path(walk, at, target, strlen(target)) : NULL;
+            child = walk->links_left-- > 0 ? walk_path(walk, at, target, strlen(target)) : nullptr;
         }
         at = child;
     }
@@ -95,7 +95,7 @@ static struct node *walk_path(struct walk *walk, struct node *at, const char *pa
 static struct node *find_parent(struct walk walk, const char *path)
 {
     struct node *parent = walk_path(&walk, walk.tree->root, path, (size_t)(path_name(path) - path));
-    return node_is(parent, TAR_DIRECTORY) ? parent : NULL;
+    return node_is(parent, TAR_DIRECTORY) ? parent : nullptr;
 }
 
 const struct node *tree_find(const struct tree *tree, const char *path)
@@ -106,7 +106,7 @@ const struct node *tree_find(const struct tree *tree, const char *path)
 const struct node *tree_find_link(const struct tree *tree, const char *path)
 {
     const struct node *parent = find_parent((struct walk){tree, MOST_LINKS}, path);
-    const struct node *node = parent ? map_get(&parent->children, path_name(path)) : NULL;
+    const struct node *node = parent ? map_get(&parent->children, path_name(path)) : nullptr;
     return node ? node : tree_find(tree, path);
 }
 
@@ -118,12 +118,12 @@ static void apply_whiteout(struct tree *tree, const char *path)
     if (!parent)
         return;
     if (!text_equal(name, OPAQUE)) {
-        set_child(tree, parent, name + strlen(WHITEOUT), NULL);
+        set_child(tree, parent, name + strlen(WHITEOUT), nullptr);
         return;
     }
     map_each(child, &parent->children)
         forget(child->value);
-    parent->children = (struct map){0};
+    parent->children = (struct map){};
 }
 
 static bool has_children(const struct node *node)
@@ -206,7 +206,7 @@ static int compare_nodes(const void *a, const void *b)
 
 struct nodes tree_children(struct arena *arena, const struct node *node)
 {
-    struct nodes children = {0};
+    struct nodes children = {};
     if (node)
         map_each(child, &node->children)
             if (child->value)
@@ -226,7 +226,7 @@ static void add_descendants(struct arena *arena, const struct node *node, struct
 
 struct nodes tree_descendants(struct arena *arena, const struct node *node)
 {
-    struct nodes descendants = {0};
+    struct nodes descendants = {};
     add_descendants(arena, node, &descendants);
     return descendants;
 }

@@ -8,8 +8,8 @@
 struct node {
     const char *path; /* with no link in it; "" for the root */
     struct node *parent;
-    struct map children; /* a deleted name maps to NULL */
-    /* For a directory that is only implied, `piece` is NULL and the entry is root's, 0755. */
+    struct map children; /* a deleted name maps to null */
+    /* For a directory that is only implied, `piece` is null and the entry is root's, 0755. */
     const struct piece *piece;
     const struct piece_entry *entry;
 };
@@ -38,11 +38,11 @@ bool tree_add(struct tree *tree, const struct piece *piece, struct error *err);
 bool tree_extend(struct arena *arena, const struct tree *tree, const struct pieces *pieces, struct tree **out,
                  struct error *err);
 
-/* These take any path, absolute or not, with ".." too, and give NULL if there is nothing. The first follows a
+/* These take any path, absolute or not, with ".." too, and give null if there is nothing. The first follows a
  * link in the last component; the second gives the link itself. */
 const struct node *tree_find(const struct tree *tree, const char *path);
 const struct node *tree_find_link(const struct tree *tree, const char *path);
-/* Sorted by name. Empty if `node` is NULL or no directory. */
+/* Sorted by name. Empty if `node` is null or no directory. */
 struct nodes tree_children(struct arena *arena, const struct node *node);
 /* Everything below `node`, parents first and sorted by name. Links are not followed. */
 struct nodes tree_descendants(struct arena *arena, const struct node *node);

@@ -22,13 +22,13 @@ struct job {
     const struct placement *placement;
 };
 
-/* NULL for what is not below the folder that is being unpacked. */
+/* Null for what is not below the folder that is being unpacked. */
 static const char *relative_path(const struct destination *to, const char *path)
 {
     if (!*to->from)
         return path;
     const char *rest = text_after(path, to->from);
-    return rest && *rest == '/' ? rest + 1 : NULL;
+    return rest && *rest == '/' ? rest + 1 : nullptr;
 }
 
 static bool write_file(int folder, const char *name, const struct tar_entry *entry, struct reader *data,
@@ -63,12 +63,12 @@ static bool write_symlink(int folder, const char *name, const struct tar_entry *
     return true;
 }
 
-/* Where entry `index` goes on disk, or NULL if it is not wanted. */
+/* Where entry `index` goes on disk, or null if it is not wanted. */
 static const char *wanted_at(const struct job *job, size_t index)
 {
     if (job->placement->piece->entries.items[index].header.type == TAR_DIRECTORY ||
         !placement_has(job->placement, index))
-        return NULL;
+        return nullptr;
     return relative_path(job->to, job->placement->nodes[index]->path);
 }
 

@@ -9,7 +9,7 @@
 #include "piece/tree.h"
 
 struct unpack_options {
-    const char *from; /* only what lies below this folder of the tree; NULL for all */
+    const char *from; /* only what lies below this folder of the tree; null for all */
     /* Makes files hard links to one copy per piece in the cache, so that a piece which was unpacked before
      * costs no space and no decoding. Nobody may write into such files. */
     bool shared;

@@ -71,8 +71,8 @@ bool piece_announce(struct piece_writer *writer, const struct strv *paths, struc
     if (is_loose(writer))
         return true;
     scoped_arena struct arena *arena = arena_new();
-    struct map seen = {0};
-    struct directories parents = {0};
+    struct map seen = {};
+    struct directories parents = {};
     vec_each(path, paths)
         for (const char *slash = *path; (slash = strchr(slash, '/')); slash++)
             if (!map_get_slice(&seen, *path, (size_t)(slash - *path))) {
@@ -92,7 +92,7 @@ static bool add_loose(struct piece_writer *writer, const struct tar_entry *entry
                       struct error *err)
 {
     if (entry->type != TAR_FILE)
-        return index_add(&writer->indexer, entry, NULL, NULL, err);
+        return index_add(&writer->indexer, entry, nullptr, nullptr, err);
     struct tar_entry file = *entry;
     file.mode &= 0555;
     const char *name = store_name(writer->indexer.arena, writer->indexer.piece->entries.len);
@@ -114,13 +114,13 @@ bool piece_add_encoded(struct piece_writer *writer, const struct tar_entry *entr
                tar_write_padding(&writer->tar, entry->size, err);
     struct tar_entry timeless = *entry;
     timeless.mtime = TAR_CONSTANT_TIME;
-    return index_add(&writer->indexer, &timeless, NULL, NULL, err);
+    return index_add(&writer->indexer, &timeless, nullptr, nullptr, err);
 }
 
 bool piece_add(struct piece_writer *writer, const struct tar_entry *entry, struct reader *data,
                struct error *err)
 {
-    scoped_buf struct buf header = {0};
+    scoped_buf struct buf header = {};
     tar_header_encode(&header, entry);
     return piece_add_encoded(writer, entry, buf_bytes(&header), data, err);
 }
@@ -161,13 +161,13 @@ static bool write_blob(struct piece_writer *writer, const struct piece_order *or
 static bool produce(struct context *ctx, const struct piece_order *order, struct piece *piece,
                     struct error *err)
 {
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     if (!new_file_open(&file, cache_path(ctx->cache, "blobs", order->key.hex), 0444, err))
         return false;
     scoped_writer struct writer *blob_hash = sha256_writer(file.writer);
     scoped_writer struct writer *blob_relay = relay_writer(ctx->pool, blob_hash);
     scoped_writer struct writer *encoder = codec_encoder(order->codec, ctx->pool, blob_relay);
-    scoped_writer struct writer *tar_hash = sha256_writer(NULL);
+    scoped_writer struct writer *tar_hash = sha256_writer(nullptr);
     scoped_writer struct writer *tar_relay = relay_writer(ctx->pool, tar_hash);
     struct piece_writer writer = {{write_tar, finish_tar},
                                   {ctx->arena, piece, order->packed_size},

@@ -29,7 +29,7 @@ bool piece_announce(struct piece_writer *writer, const struct strv *paths, struc
 bool piece_decode(struct piece_writer *writer, struct reader *packed, struct reader **decoded,
                   struct error *err);
 
-/* Strings are copied. `data` holds a file's content and is otherwise NULL. A hard link must follow its
+/* Strings are copied. `data` holds a file's content and is otherwise null. A hard link must follow its
  * target. Device nodes and FIFOs are left out, with a note. Of two entries with one path, the later counts.
  */
 bool piece_add(struct piece_writer *writer, const struct tar_entry *entry, struct reader *data,

@@ -94,11 +94,11 @@ const struct toolkit_release *catalog_toolkit(const struct catalog *catalog, con
 
     const struct toolkit_release *newest = &catalog->toolkits.items[catalog->toolkits.len - 1];
     if (version_compare(version, newest->version) < 0)
-        return NULL;
+        return nullptr;
     struct toolkit_release *guess = arena_make(catalog->arena, struct toolkit_release);
     *guess = *newest;
     guess->version = version;
-    guess->ptx = NULL;
+    guess->ptx = nullptr;
     guess->is_guess = true;
     if (version_field(version, 0) != version_field(newest->version, 0))
         guess->floor = newest->driver;
@@ -114,7 +114,7 @@ bool driver_meets(const char *driver, const char *needed)
 
 const struct toolkit_release *catalog_driver_toolkit(const struct catalog *catalog, const char *driver)
 {
-    const struct toolkit_release *newest = NULL;
+    const struct toolkit_release *newest = nullptr;
     vec_each(toolkit, &catalog->toolkits)
         if (driver_meets(driver, toolkit->driver))
             newest = toolkit;
@@ -124,7 +124,7 @@ const struct toolkit_release *catalog_driver_toolkit(const struct catalog *catal
 /* Native code for X.y runs on X.z where z >= y. */
 static const char *nearest_architecture(const struct toolkit_release *toolkit, const char *capability)
 {
-    const char *nearest = NULL;
+    const char *nearest = nullptr;
     vec_each(known, &toolkit->capabilities)
         if (version_field(*known, 0) == version_field(capability, 0) &&
             version_compare(*known, capability) <= 0)
@@ -135,7 +135,7 @@ static const char *nearest_architecture(const struct toolkit_release *toolkit, c
 
 bool toolkit_covers(const struct toolkit_release *toolkit, const char *capability)
 {
-    return nearest_architecture(toolkit, capability) != NULL;
+    return nearest_architecture(toolkit, capability) != nullptr;
 }
 
 bool toolkit_has_host_compiler(const struct toolkit_release *toolkit)
@@ -146,7 +146,7 @@ bool toolkit_has_host_compiler(const struct toolkit_release *toolkit)
 struct strv toolkit_architectures(struct arena *arena, const struct toolkit_release *toolkit,
                                   const struct strv *gpus)
 {
-    struct strv architectures = {0};
+    struct strv architectures = {};
     vec_each(capability, gpus->len ? gpus : &toolkit->common)
         if (toolkit_covers(toolkit, *capability))
             strv_add_unique(arena, &architectures, nearest_architecture(toolkit, *capability));
@@ -159,5 +159,5 @@ const struct base_release *catalog_base(const struct catalog *catalog, const cha
     vec_each(base, &catalog->bases)
         if (text_equal(base->name, name))
             return base;
-    return NULL;
+    return nullptr;
 }

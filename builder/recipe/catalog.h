@@ -11,11 +11,11 @@ struct toolkit_release {
     const char *version;      /* major.minor */
     const char *driver;       /* the paired driver: the oldest that supports all of this release */
     const char *floor;        /* the oldest driver that runs its native code */
-    const char *compat_floor; /* the same through forward compatibility; NULL if it has none */
-    const char *ptx;          /* the PTX version that it writes; NULL if it is newer than the tables */
+    const char *compat_floor; /* the same through forward compatibility; null if it has none */
+    const char *ptx;          /* the PTX version that it writes; null if it is newer than the tables */
     const char *gcc;          /* the newest major version of GCC that its nvcc accepts */
     const char
-        *glibc_below; /* its nvcc fails on the headers of this glibc and later; NULL if none is known */
+        *glibc_below; /* its nvcc fails on the headers of this glibc and later; null if none is known */
     struct strv capabilities; /* what its nvcc compiles for, ascending */
     struct strv common;       /* those of them that most GPUs have */
     bool is_guess;            /* newer than the tables */
@@ -30,7 +30,7 @@ struct base_release {
     const char *gcc; /* the major version of its default compiler */
 };
 
-/* cuDNN releases from `from` up to but not including `below` (NULL for no end). */
+/* cuDNN releases from `from` up to but not including `below` (null for no end). */
 struct cudnn_range {
     const char *from, *below;
     const char *toolkit_from, *toolkit_below;       /* the toolkits that they are built for */
@@ -40,8 +40,8 @@ struct cudnn_range {
 /* The GPUs of one compute capability. */
 struct gpu_class {
     const char *capability;
-    const char *toolkit_from, *toolkit_below; /* the toolkits that compile for it; NULL for no end */
-    const char *last_driver;                  /* the last branch that supports it; NULL while all do */
+    const char *toolkit_from, *toolkit_below; /* the toolkits that compile for it; null for no end */
+    const char *last_driver;                  /* the last branch that supports it; null while all do */
     bool is_common;                           /* compiled for when a recipe names no GPU */
     bool is_arm_only;                         /* on one chip with an Arm processor */
     struct strv products, consumer;           /* `consumer` has the GeForce and Titan cards */
@@ -59,11 +59,11 @@ struct catalog {
 /* Takes well under a millisecond. */
 const struct catalog *catalog_load(struct arena *arena);
 
-/* By the major.minor of `version`. NULL if there never was such a release. */
+/* By the major.minor of `version`. Null if there never was such a release. */
 const struct toolkit_release *catalog_toolkit(const struct catalog *catalog, const char *version);
 /* The newest toolkit that `driver` fully supports: its version is the highest CUDA that the driver reports,
  * and its `ptx` the newest PTX that the driver compiles. A bare branch such as "535" stands for every release
- * of that branch. NULL if the driver is older than all. */
+ * of that branch. Null if the driver is older than all. */
 const struct toolkit_release *catalog_driver_toolkit(const struct catalog *catalog, const char *driver);
 /* Whether `driver`, which may be a bare branch, is `needed` or newer. */
 bool driver_meets(const char *driver, const char *needed);
@@ -76,14 +76,14 @@ bool toolkit_has_host_compiler(const struct toolkit_release *toolkit);
 struct strv toolkit_architectures(struct arena *arena, const struct toolkit_release *toolkit,
                                   const struct strv *gpus);
 
-/* The capability of a product ("h100", "NVIDIA GeForce RTX 4090"), of "sm_90" or of "9.0". NULL if unknown.
+/* The capability of a product ("h100", "NVIDIA GeForce RTX 4090"), of "sm_90" or of "9.0". Null if unknown.
  */
 const char *catalog_capability(const struct catalog *catalog, const char *gpu);
-/* The product as the tables spell it, or else the capability. NULL if unknown. */
+/* The product as the tables spell it, or else the capability. Null if unknown. */
 const char *catalog_gpu_name(const struct catalog *catalog, const char *gpu);
 /* The capabilities of known GPUs, ascending and each once. */
 struct strv catalog_capabilities(const struct catalog *catalog, const struct strv *gpus);
-/* NULL if the tables have no such capability. */
+/* Null if the tables have no such capability. */
 const struct gpu_class *catalog_gpu_class(const struct catalog *catalog, const char *capability);
 /* Every product's name, to suggest from. */
 struct strv catalog_all_products(const struct catalog *catalog);
@@ -92,5 +92,5 @@ bool catalog_is_datacenter(const struct catalog *catalog, const char *gpu);
 /* "sm_90" for "9.0". */
 const char *capability_sm(struct arena *arena, const char *capability);
 
-/* NULL for anyone's image: docker://REF and oci:DIR. */
+/* Null for anyone's image: docker://REF and oci:DIR. */
 const struct base_release *catalog_base(const struct catalog *catalog, const char *name);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 struct product {
-    const char *name; /* NULL if there is no such product */
+    const char *name; /* Null if there is no such product */
     const struct gpu_class *class;
 };
 
@@ -16,10 +16,10 @@ static const char *product_key(struct arena *arena, const char *name)
     static const char *const brands[] = {"nvidia", "geforce", "tesla", "rtx", "gtx"};
     static const char *const variants[] = {
         "ti",  "super",  "sxm*",   "pcie",       "nvl",     "[0-9]*gb",  "hbm*",        "laptop",
-        "gpu", "mobile", "server", "generation", "edition", "blackwell", "workstation", NULL};
+        "gpu", "mobile", "server", "generation", "edition", "blackwell", "workstation", nullptr};
     struct strv words = strv_split(arena, text_lower(arena, name), " -_");
     while (words.len > 1 && text_matches_any(words.items[words.len - 1], variants))
-        words.items[--words.len] = NULL;
+        words.items[--words.len] = nullptr;
     const char *key = strv_join(arena, &words, "");
     for (size_t i = 0; i < ARRAY_LEN(brands); i++)
         if (text_starts_with(key, brands[i]))
@@ -29,7 +29,7 @@ static const char *product_key(struct arena *arena, const char *name)
 
 static struct strv class_products(struct arena *arena, const struct gpu_class *class)
 {
-    struct strv names = {0};
+    struct strv names = {};
     strv_add_array(arena, &names, class->products.items);
     strv_add_array(arena, &names, class->consumer.items);
     return names;
@@ -45,7 +45,7 @@ static struct product find_product(const struct catalog *catalog, const char *gp
             if (text_equal(key, product_key(scratch, *name)))
                 return (struct product){*name, class};
     }
-    return (struct product){0};
+    return (struct product){};
 }
 
 /* "9.0", "9", "90", "sm_90", "sm90a" or "compute_90". */
@@ -59,7 +59,7 @@ static const char *parse_capability(const struct catalog *catalog, const char *g
     if (text_ends_with(number, "a") || text_ends_with(number, "f"))
         number[strlen(number) - 1] = '\0';
     if (!version_is_valid(number) || version_fields(number) > 2)
-        return NULL;
+        return nullptr;
 
     unsigned major = version_field(number, 0), minor = version_field(number, 1);
     bool is_dotted = version_fields(number) == 2;
@@ -70,7 +70,7 @@ static const char *parse_capability(const struct catalog *catalog, const char *g
     const char *capability = arena_printf(arena, "%u.%u", major, minor);
     bool may_be_new =
         (is_sm || is_dotted) && major < 100 && minor < 10 && version_compare(capability, newest) > 0;
-    return may_be_new || catalog_gpu_class(catalog, capability) ? capability : NULL;
+    return may_be_new || catalog_gpu_class(catalog, capability) ? capability : nullptr;
 }
 
 const struct gpu_class *catalog_gpu_class(const struct catalog *catalog, const char *capability)
@@ -78,7 +78,7 @@ const struct gpu_class *catalog_gpu_class(const struct catalog *catalog, const c
     vec_each(class, &catalog->gpus)
         if (text_equal(class->capability, capability))
             return class;
-    return NULL;
+    return nullptr;
 }
 
 const char *catalog_capability(const struct catalog *catalog, const char *gpu)
@@ -87,7 +87,7 @@ const char *catalog_capability(const struct catalog *catalog, const char *gpu)
     if (capability)
         return capability;
     struct product product = find_product(catalog, gpu);
-    return product.name ? product.class->capability : NULL;
+    return product.name ? product.class->capability : nullptr;
 }
 
 const char *catalog_gpu_name(const struct catalog *catalog, const char *gpu)
@@ -98,7 +98,7 @@ const char *catalog_gpu_name(const struct catalog *catalog, const char *gpu)
 
 struct strv catalog_capabilities(const struct catalog *catalog, const struct strv *gpus)
 {
-    struct strv capabilities = {0};
+    struct strv capabilities = {};
     vec_each(gpu, gpus) {
         const char *capability = catalog_capability(catalog, *gpu);
         if (capability)
@@ -110,7 +110,7 @@ struct strv catalog_capabilities(const struct catalog *catalog, const struct str
 
 struct strv catalog_all_products(const struct catalog *catalog)
 {
-    struct strv names = {0};
+    struct strv names = {};
     vec_each(class, &catalog->gpus)
         strv_add_array(catalog->arena, &names, class_products(catalog->arena, class).items);
     return names;

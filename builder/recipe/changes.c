@@ -5,7 +5,7 @@
 struct package_changes changes_between(struct arena *arena, const struct lock *before,
                                        const struct lock *after)
 {
-    struct package_changes changes = {0};
+    struct package_changes changes = {};
     vec_each(old, &before->packages) {
         const struct package *new = lock_find(after, old->kind, old->name);
         if (!new || !sha256_equal(&old->sha256, &new->sha256) || !text_equal(old->version, new->version) ||
@@ -14,7 +14,7 @@ struct package_changes changes_between(struct arena *arena, const struct lock *b
     }
     vec_each(new, &after->packages)
         if (!lock_find(before, new->kind, new->name))
-            vec_push(arena, &changes, (struct package_change){NULL, new});
+            vec_push(arena, &changes, (struct package_change){nullptr, new});
     return changes;
 }
 

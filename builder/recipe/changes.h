@@ -4,7 +4,7 @@
 #include "recipe/lock.h"
 
 struct package_change {
-    const struct package *before, *after; /* one is NULL if the package was added or removed */
+    const struct package *before, *after; /* one is null if the package was added or removed */
 };
 
 struct package_changes {

@@ -19,11 +19,11 @@ enum {
 const char *const recipe_components[] = {
     "cublas", "cufft", "curand",    "cusolver",       "cusparse",       "npp",
     "nvjpeg", "nvrtc", "nvtx",      "cupti",          "nccl",           "rdma",
-    "nvcc",   "gdb",   "sanitizer", "nsight-compute", "nsight-systems", NULL,
+    "nvcc",   "gdb",   "sanitizer", "nsight-compute", "nsight-systems", nullptr,
 };
 
 #define refuse(reading, item, ...)                                                                           \
-    (outline_record_error((reading)->outline, (item)->offset, (reading)->err, __VA_ARGS__), NULL)
+    (outline_record_error((reading)->outline, (item)->offset, (reading)->err, __VA_ARGS__), nullptr)
 
 bool key_refuse_unknown(const struct reading *reading, size_t offset, const char *what, const char *typed,
                         const struct strv *known)
@@ -69,24 +69,24 @@ static json_t *read_choice(const struct reading *reading, const struct item *ite
 {
     const char *typed = line_of(reading, item);
     if (!typed)
-        return NULL;
-    struct strv known = {0};
+        return nullptr;
+    struct strv known = {};
     strv_add_array(reading->arena, &known, choices);
     vec_each(choice, &known)
         if (strcasecmp(*choice, typed) == 0)
             return json_string(*choice);
     key_refuse_unknown(reading, item->offset, what, typed, &known);
-    return NULL;
+    return nullptr;
 }
 
 static json_t *read_toolkit_from(const struct reading *reading, const struct item *item)
 {
-    return read_choice(reading, item, "source", (const char *const[]){"conda-forge", "nvidia", NULL});
+    return read_choice(reading, item, "source", (const char *const[]){"conda-forge", "nvidia", nullptr});
 }
 
 static json_t *read_flavor(const struct reading *reading, const struct item *item)
 {
-    return read_choice(reading, item, "flavor", (const char *const[]){"base", "runtime", "devel", NULL});
+    return read_choice(reading, item, "flavor", (const char *const[]){"base", "runtime", "devel", nullptr});
 }
 
 static json_t *read_arch(const struct reading *reading, const struct item *item)
@@ -95,7 +95,7 @@ static json_t *read_arch(const struct reading *reading, const struct item *item)
         return json_string("amd64");
     if (item->text && strcasecmp(item->text, "aarch64") == 0)
         return json_string("arm64");
-    return read_choice(reading, item, "architecture", (const char *const[]){"amd64", "arm64", NULL});
+    return read_choice(reading, item, "architecture", (const char *const[]){"amd64", "arm64", nullptr});
 }
 
 static json_t *read_component(const struct reading *reading, const struct item *item)
@@ -109,9 +109,9 @@ static json_t *read_component(const struct reading *reading, const struct item *
 static json_t *read_base(const struct reading *reading, const struct item *item)
 {
     const char *typed = line_of(reading, item);
-    if (!typed || text_matches_any(typed, (const char *const[]){"docker://?*", "oci:?*", NULL}))
+    if (!typed || text_matches_any(typed, (const char *const[]){"docker://?*", "oci:?*", nullptr}))
         return json_string(typed);
-    struct strv names = {0};
+    struct strv names = {};
     vec_each(base, &reading->catalog->bases)
         vec_push(reading->arena, &names, base->name);
     json_t *name = read_choice(reading, item, "base", names.items);
@@ -142,8 +142,8 @@ static const char *version_of(const struct reading *reading, const struct item *
 {
     const char *typed = line_of(reading, item);
     if (!typed)
-        return NULL;
-    char *version = text_lower(reading->arena, typed + (strchr("vVrR", *typed) != NULL));
+        return nullptr;
+    char *version = text_lower(reading->arena, typed + (strchr("vVrR", *typed) != nullptr));
     if (text_ends_with(version, ".x") || text_ends_with(version, ".*"))
         version[strlen(version) - 2] = '\0';
     if (!version_is_valid(version))
@@ -160,13 +160,13 @@ static json_t *read_driver(const struct reading *reading, const struct item *ite
     outline_record_error(reading->outline, item->offset, reading->err, "there is no driver %s", version);
     error_record_hint(reading->err, "`driver` takes nvidia-smi's \"Driver Version\", such as \"535\"; "
                                     "a CUDA version goes in `toolkit`");
-    return NULL;
+    return nullptr;
 }
 
 bool key_names_file(const char *value)
 {
     static const char *const files[] = {"*/*",   "*.run",  "*_linux*", "*.tar", "*.tar.*",
-                                        "*.tgz", "*.json", "*.zip",    "*.exe", NULL};
+                                        "*.tgz", "*.json", "*.zip",    "*.exe", nullptr};
     return text_matches_any(value, files);
 }
 
@@ -196,13 +196,13 @@ static json_t *read_cudnn(const struct reading *reading, const struct item *item
     outline_record_error(reading->outline, item->offset, reading->err,
                          "as a number, this could mean cuDNN %u.%u or %u.%u0", major, digit, major, digit);
     error_record_hint(reading->err, "put it in quotes: \"cudnn\": \"%s\"", version);
-    return NULL;
+    return nullptr;
 }
 
 static json_t *read_gpu(const struct reading *reading, const struct item *item)
 {
     const char *typed = line_of(reading, item);
-    const char *name = typed ? catalog_gpu_name(reading->catalog, typed) : NULL;
+    const char *name = typed ? catalog_gpu_name(reading->catalog, typed) : nullptr;
     if (name || !typed)
         return json_string(name);
     struct strv products = catalog_all_products(reading->catalog);
@@ -212,15 +212,15 @@ static json_t *read_gpu(const struct reading *reading, const struct item *item)
                       "%s%sany GPU can be given by its compute capability, such as \"9.0\": see "
                       "`nvidia-smi --query-gpu=compute_cap --format=csv`",
                       guess ? guess : "", guess ? " Also, " : "");
-    return NULL;
+    return nullptr;
 }
 
 static json_t *read_date(const struct reading *reading, const struct item *item)
 {
     const char *typed = line_of(reading, item);
     if (!typed)
-        return NULL;
-    struct tm date = {0};
+        return nullptr;
+    struct tm date = {};
     const char *end = strptime(typed, "%Y-%m-%d", &date);
     end = end ? end : strptime(typed, "%Y/%m/%d", &date);
     int day = date.tm_mday;
@@ -233,7 +233,7 @@ static json_t *read_workdir(const struct reading *reading, const struct item *it
 {
     const char *typed = line_of(reading, item);
     if (!typed)
-        return NULL;
+        return nullptr;
     const char *path = path_in_image(reading->arena, typed);
     if (*typed != '/' || !path || strlen(path) > LIMIT_PATH_LENGTH)
         return refuse(reading, item, "`workdir` is an absolute path with no `..`, such as \"/app\"");
@@ -262,11 +262,11 @@ json_t *key_read_list(const struct reading *reading, const struct item *item, ke
     struct items lone = {(struct item *)item, 1, 1};
     vec_each(element, json_is_array(item->value) ? &item->children : &lone)
         if (json_array_append_new(list, read(reading, element)) != 0)
-            return NULL;
+            return nullptr;
     return json_incref(list);
 }
 
-/* `name_of` gives a member's canonical name, or NULL if it breaks `rule`. */
+/* `name_of` gives a member's canonical name, or null if it breaks `rule`. */
 static json_t *read_object(const struct reading *reading, const struct item *item,
                            const char *(*name_of)(struct arena *, const char *), const char *rule,
                            key_reader *read)
@@ -275,14 +275,14 @@ static json_t *read_object(const struct reading *reading, const struct item *ite
         return refuse(reading, item, "`%s` is an object: {\"…\": \"…\"}", reading->key);
     json_auto_t *object = json_object();
     vec_each(member, &item->children) {
-        const char *name = text_has_control(member->key) ? NULL : name_of(reading->arena, member->key);
+        const char *name = text_has_control(member->key) ? nullptr : name_of(reading->arena, member->key);
         if (!name || json_object_get(object, name)) {
             outline_record_error(reading->outline, member->key_offset, reading->err, "%s",
                                  name ? "this is given twice" : rule);
-            return NULL;
+            return nullptr;
         }
         if (json_object_set_new(object, name, read(reading, member)) != 0)
-            return NULL;
+            return nullptr;
     }
     return json_incref(object);
 }
@@ -290,17 +290,18 @@ static json_t *read_object(const struct reading *reading, const struct item *ite
 static const char *file_name_of(struct arena *arena, const char *key)
 {
     const char *path = path_in_image(arena, key);
-    return *key == '/' && path && strlen(path) <= LIMIT_PATH_LENGTH ? arena_printf(arena, "/%s", path) : NULL;
+    return *key == '/' && path && strlen(path) <= LIMIT_PATH_LENGTH ? arena_printf(arena, "/%s", path)
+                                                                    : nullptr;
 }
 
 static const char *variable_name_of(struct arena *arena, const char *key)
 {
-    return text_is_identifier(key) ? arena_strdup(arena, key) : NULL;
+    return text_is_identifier(key) ? arena_strdup(arena, key) : nullptr;
 }
 
 static const char *label_name_of(struct arena *arena, const char *key)
 {
-    return *key ? arena_strdup(arena, key) : NULL;
+    return *key ? arena_strdup(arena, key) : nullptr;
 }
 
 /* As under Docker's COPY, a key that ends with a slash is the folder that a file goes into. */
@@ -341,7 +342,7 @@ static json_t *read_step(const struct reading *reading, const struct item *item)
 {
     if (json_is_string(item->value))
         return read_literal(reading, item);
-    const struct item *sh = NULL, *inputs = NULL;
+    const struct item *sh = nullptr, *inputs = nullptr;
     vec_each(member, &item->children) {
         if (!member->key)
             break;
@@ -352,7 +353,7 @@ static json_t *read_step(const struct reading *reading, const struct item *item)
         } else {
             struct strv known = strv_split(reading->arena, "sh inputs", " ");
             key_refuse_unknown(reading, member->key_offset, "key", member->key, &known);
-            return NULL;
+            return nullptr;
         }
     }
     if (!sh || !json_is_string(sh->value))
@@ -360,7 +361,7 @@ static json_t *read_step(const struct reading *reading, const struct item *item)
     if (!inputs)
         return read_literal(reading, sh);
     json_t *paths = key_read_list(reading, inputs, read_line);
-    return paths ? json_pack("{ss so}", "sh", sh->text, "inputs", paths) : NULL;
+    return paths ? json_pack("{ss so}", "sh", sh->text, "inputs", paths) : nullptr;
 }
 
 const struct key recipe_key_table[] = {

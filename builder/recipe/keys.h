@@ -12,7 +12,7 @@ struct reading {
     struct error *err;
 };
 
-/* Gives a new reference, or NULL with the error set. */
+/* Gives a new reference, or null with the error set. */
 typedef json_t *key_reader(const struct reading *reading, const struct item *item);
 
 struct key {

@@ -10,7 +10,7 @@ bool package_is_folder(const struct package *package)
 
 struct strv recipe_local_sources(struct arena *arena, const struct recipe *recipe, const struct lock *lock)
 {
-    struct strv sources = {0};
+    struct strv sources = {};
     const char *destination;
     json_t *source;
     json_object_foreach(json_object_get(recipe->document, "files"), destination, source)
@@ -36,7 +36,7 @@ bool recipe_use_copies(struct arena *arena, struct recipe *recipe, const struct 
                        struct error *err)
 {
     recipe->copies = copies;
-    recipe->files = (struct map){0};
+    recipe->files = (struct map){};
     const char *destination, *copy;
     json_t *source;
     json_object_foreach(json_object_get(recipe->document, "files"), destination, source) {

@@ -24,7 +24,7 @@ const char *package_kind_name(enum package_kind kind)
 /* Every ecosystem ignores the case of a package's name, but not that of a path, a URL or a marker. */
 static json_t *canonical_specs(struct arena *arena, const struct strv *specs, bool keep_order)
 {
-    struct strv canonical = {0};
+    struct strv canonical = {};
     vec_each(spec, specs)
         vec_push(arena, &canonical,
                  strpbrk(*spec, "/;") || **spec == '-' ? url_scrub(arena, *spec) : text_lower(arena, *spec));
@@ -74,7 +74,7 @@ const struct package *lock_find(const struct lock *lock, enum package_kind kind,
     vec_each(package, &lock->packages)
         if (package->kind == kind && text_equal(package->name, name))
             return package;
-    return NULL;
+    return nullptr;
 }
 
 json_t *target_to_json(const struct target *target)
@@ -92,16 +92,16 @@ static json_t *encode_package(struct arena *arena, const struct package *package
         json_pack("{ss ss ss ss ss ss ss* sI}", "name", package->name, "version", package->version, "build",
                   package->build, "kind", package_kind_name(package->kind), "source",
                   url_scrub(arena, package->source), "path", package->path, "sha256",
-                  *package->sha256.hex ? package->sha256.hex : NULL, "size", (json_int_t)package->size));
+                  *package->sha256.hex ? package->sha256.hex : nullptr, "size", (json_int_t)package->size));
     /* The round trip sorts the keys at every depth. */
     scoped_free char *sorted = memory_check(json_dumps(package->details, JSON_SORT_KEYS));
-    json_object_update_missing_new(record, json_loads(sorted, 0, NULL));
+    json_object_update_missing_new(record, json_loads(sorted, 0, nullptr));
     return record;
 }
 
 static json_t *encode_packages(struct arena *arena, const struct packages *packages)
 {
-    struct packages sorted = {0};
+    struct packages sorted = {};
     vec_each(package, packages)
         vec_push(arena, &sorted, *package);
     vec_sort(&sorted, compare_packages);
@@ -117,6 +117,6 @@ const char *lock_format(struct arena *arena, const struct lock *lock)
         json_pack("{si ss ss so so so*}", "format", LOCK_FORMAT, "cudabox", CUDABOX_VERSION, "request",
                   lock->request.hex, "target", target_to_json(&lock->target), "packages",
                   encode_packages(arena, &lock->packages), "build_packages",
-                  lock->build_packages.len ? encode_packages(arena, &lock->build_packages) : NULL));
+                  lock->build_packages.len ? encode_packages(arena, &lock->build_packages) : nullptr));
     return json_pretty(arena, document);
 }

@@ -14,7 +14,7 @@ struct target {
     const char *base;    /* "slim", "debian:12", "docker://REF@sha256:…" */
     const char *driver;  /* the floor: "535" or "575.51.03" */
     const char *toolkit; /* major.minor */
-    const char *cudnn;   /* major.minor.patch in a lock; NULL for none */
+    const char *cudnn;   /* major.minor.patch in a lock; null for none */
     bool compat;
     struct strv gpus;       /* compute capabilities such as "9.0", ascending; empty for no constraint */
     struct strv components; /* sorted */
@@ -36,7 +36,7 @@ struct package {
     const char *path;                   /* relative to the source: "linux-64/zlib-1.3.1-h4ab18f5_1.conda" */
     struct sha256 sha256;
     uint64_t size;
-    /* The lock's other keys for this package, in the format's own terms. Never NULL. All kinds use "depends"
+    /* The lock's other keys for this package, in the format's own terms. Never null. All kinds use "depends"
      * (a list, each item starting with a package's name) and "license". conda adds the rest of its repodata
      * record. */
     json_t *details;
@@ -74,5 +74,5 @@ bool lock_parse(struct arena *arena, const char *name, struct bytes text, struct
 /* The file's exact text. It depends only on the lock's content. */
 const char *lock_format(struct arena *arena, const struct lock *lock);
 void lock_sort(struct lock *lock);
-/* NULL if absent. */
+/* Null if absent. */
 const struct package *lock_find(const struct lock *lock, enum package_kind kind, const char *name);

@@ -132,7 +132,7 @@ static bool decode_packages(struct arena *arena, const json_t *document, const c
     size_t index;
     json_t *record;
     json_array_foreach(json_object_get(document, key), index, record) {
-        struct package package = {0};
+        struct package package = {};
         if (!decode_package(arena, record, &package, err))
             return package.name && is_name(package.name)
                        ? error_context(err, "reading package `%s`", package.name)
@@ -168,7 +168,7 @@ static bool decode_lock(struct arena *arena, const json_t *document, struct lock
 
 bool lock_parse(struct arena *arena, const char *name, struct bytes text, struct lock *out, struct error *err)
 {
-    *out = (struct lock){0};
+    *out = (struct lock){};
     const char *decoded;
     if (!text_file_decode(arena, name, text, &decoded, err))
         return false;

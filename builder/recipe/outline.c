@@ -111,9 +111,9 @@ const char *outline_common_slip(const char *at)
         if (text_starts_with(at, slips[i].mark))
             return slips[i].cause;
     if (*at != ',')
-        return NULL;
+        return nullptr;
     char next = at[1 + strspn(at + 1, SPACE)];
-    return next == '}' || next == ']' ? "JSON allows no trailing comma: remove this one" : NULL;
+    return next == '}' || next == ']' ? "JSON allows no trailing comma: remove this one" : nullptr;
 }
 
 static bool explain_syntax(const struct outline *outline, const json_error_t *syntax, struct error *err)

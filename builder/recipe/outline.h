@@ -6,8 +6,8 @@
 
 struct item {
     const json_t *value;
-    const char *key;  /* NULL unless it is an object's member */
-    const char *text; /* a string's content, or another scalar as typed; NULL for arrays and objects */
+    const char *key;  /* Null unless it is an object's member */
+    const char *text; /* a string's content, or another scalar as typed; null for arrays and objects */
     size_t key_offset, offset; /* in the outline's text */
     struct items {
         struct item *items;
@@ -25,7 +25,7 @@ struct outline {
 bool outline_parse(struct arena *arena, const char *name, struct bytes saved, struct outline *out,
                    struct error *err);
 
-/* What is wrong at `at`, outside any string, if it is something that people often paste or type. Else NULL.
+/* What is wrong at `at`, outside any string, if it is something that people often paste or type. Else null.
  */
 const char *outline_common_slip(const char *at);
 

@@ -6,7 +6,7 @@
 
 struct part {
     const char *name;
-    const char *from; /* the first toolkit that has it; NULL if all do */
+    const char *from; /* the first toolkit that has it; null if all do */
     struct strv
         archives;      /* as manifests name them: the first has the part itself, and others may be absent */
     struct strv needs; /* other parts */

@@ -12,7 +12,7 @@
 
 struct strv recipe_keys(struct arena *arena)
 {
-    struct strv names = {0};
+    struct strv names = {};
     for (const struct key *key = recipe_key_table; key->name; key++)
         vec_push(arena, &names, key->name);
     return names;
@@ -23,7 +23,7 @@ static const struct key *find_key(const char *name)
     for (const struct key *key = recipe_key_table; key->name; key++)
         if (strcasecmp(key->name, name) == 0)
             return key;
-    return NULL;
+    return nullptr;
 }
 
 static bool refuse_key(const struct reading *reading, const struct item *member)
@@ -105,7 +105,7 @@ static const char *text_or(const json_t *values, const char *key, const char *fa
 
 static struct strv distinct(struct arena *arena, const struct strv *texts)
 {
-    struct strv once = {0};
+    struct strv once = {};
     vec_each(text, texts)
         strv_add_unique(arena, &once, *text);
     return once;
@@ -142,7 +142,7 @@ static const char *version_in_name(struct arena *arena, const char *file, const 
         if (version)
             return version_truncate(arena, version, fields);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* From 11 on, a build serves a whole major version. */
@@ -152,7 +152,7 @@ static const char *toolkit_in_cudnn_name(struct arena *arena, const char *file)
     if (!number && strstr(name, "-linux-x64-v"))
         number = text_after(name, "cudnn-");
     if (!number || !version_fields(number))
-        return NULL;
+        return nullptr;
     return version_truncate(arena, number, version_field(number, 0) >= 11 ? 1 : 2);
 }
 
@@ -162,13 +162,13 @@ static void take_versions(struct arena *arena, const json_t *values, struct reci
     if (recipe->toolkit && key_names_file(recipe->toolkit)) {
         recipe->toolkit_file = recipe->toolkit;
         recipe->toolkit = version_in_name(arena, recipe->toolkit_file,
-                                          (const char *const[]){"cuda_", "redistrib_", NULL}, 2);
+                                          (const char *const[]){"cuda_", "redistrib_", nullptr}, 2);
     }
-    recipe->cudnn = text_or(values, "cudnn", json_is_true(json_object_get(values, "cudnn")) ? "" : NULL);
+    recipe->cudnn = text_or(values, "cudnn", json_is_true(json_object_get(values, "cudnn")) ? "" : nullptr);
     if (recipe->cudnn && key_names_file(recipe->cudnn)) {
         recipe->cudnn_file = recipe->cudnn;
         const char *version = version_in_name(arena, recipe->cudnn_file,
-                                              (const char *const[]){"-v", "x86_64-", "sbsa-", NULL}, 3);
+                                              (const char *const[]){"-v", "x86_64-", "sbsa-", nullptr}, 3);
         recipe->cudnn = version ? version : "";
         recipe->cudnn_toolkit = toolkit_in_cudnn_name(arena, recipe->cudnn_file);
     }
@@ -176,7 +176,7 @@ static void take_versions(struct arena *arena, const json_t *values, struct reci
 
 static struct map string_map(struct arena *arena, const json_t *object)
 {
-    struct map map = {0};
+    struct map map = {};
     const char *key;
     json_t *value;
     json_object_foreach((json_t *)object, key, value)
@@ -240,9 +240,9 @@ static struct recipe make_recipe(struct arena *arena, const char *path, const js
 /* Goes by the words in NVIDIA's names. */
 static bool check_platform(const struct recipe *recipe, const char *file, struct error *err)
 {
-    static const char *const systems[] = {"*windows*", "*win10*", "*.exe", "*.zip", "*ppc64le*", NULL};
-    static const char *const arm[] = {"*sbsa*", "*aarch64*", NULL};
-    static const char *const x86[] = {"*x86_64*", "*-x64-*", "*_linux.run", NULL};
+    static const char *const systems[] = {"*windows*", "*win10*", "*.exe", "*.zip", "*ppc64le*", nullptr};
+    static const char *const arm[] = {"*sbsa*", "*aarch64*", nullptr};
+    static const char *const x86[] = {"*x86_64*", "*-x64-*", "*_linux.run", nullptr};
     const char *name = file ? path_name(file) : "";
     if (!text_matches_any(name, systems) &&
         !text_matches_any(name, text_equal(recipe->arch, "arm64") ? x86 : arm))
@@ -273,7 +273,7 @@ bool recipe_parse(struct arena *arena, const char *path, struct bytes text, stru
                          LIMIT_RECIPE_SIZE / MIB);
     struct outline outline;
     if (!outline_parse(arena, path, text, &outline, err)) {
-        if (text_matches_any(path, (const char *const[]){"*.yml", "*.yaml", "*.txt", NULL}))
+        if (text_matches_any(path, (const char *const[]){"*.yml", "*.yaml", "*.txt", nullptr}))
             error_record_hint(err, "`cudabox init %s` makes a recipe from this file",
                               text_shell_quote(arena, path));
         return false;

@@ -39,7 +39,7 @@ static struct strv existing(struct arena *arena, const struct toolkit_release *t
 {
     if (version_compare(toolkit->version, OLDEST_WITH_EVERY_PART) >= 0)
         return *components;
-    struct strv found = {0};
+    struct strv found = {};
     vec_each(component, components)
         if (version_compare(toolkit->version, part_load(arena, *component).from ?: "0") >= 0)
             vec_push(arena, &found, *component);
@@ -63,7 +63,7 @@ static const char *source_problem(const struct request *request, const struct to
     if (text_equal(recipe->toolkit_from, "conda-forge") && strv_contains(&recipe->components, "nvcc") &&
         version_compare(toolkit->version, OLDEST_CONDA_NVCC) < 0)
         return "has no nvcc on conda-forge: remove `toolkit_from`, and it comes from NVIDIA";
-    return NULL;
+    return nullptr;
 }
 
 /* As the recipe names it. */
@@ -74,7 +74,7 @@ static const char *uncovered_gpu(const struct request *request, const struct too
             vec_each(gpu, &request->recipe->gpus)
                 if (text_equal(catalog_capability(request->catalog, *gpu), *capability))
                     return *gpu;
-    return NULL;
+    return nullptr;
 }
 
 static bool compat_helps(const struct request *request, const struct toolkit_release *toolkit)
@@ -105,12 +105,12 @@ static bool suits_cudnn_file(const struct recipe *recipe, const struct toolkit_r
     return !recipe->cudnn_toolkit || version_has_prefix(toolkit->version, recipe->cudnn_toolkit);
 }
 
-/* The cuDNN releases with this prefix that suit the toolkit and the GPUs. `from` is NULL if there are none.
+/* The cuDNN releases with this prefix that suit the toolkit and the GPUs. `from` is null if there are none.
  */
 static struct cudnn_range cudnn_bounds(const struct request *request, const struct toolkit_release *toolkit,
                                        const char *prefix)
 {
-    struct cudnn_range bounds = {0};
+    struct cudnn_range bounds = {};
     if (!suits_cudnn_file(request->recipe, toolkit))
         return bounds;
     vec_each(range, &request->catalog->cudnn) {
@@ -140,7 +140,7 @@ static enum misfit judge(const struct request *request, const struct toolkit_rel
 /* Newest first. */
 static struct releases releases_with_prefix(const struct catalog *catalog, const char *prefix)
 {
-    struct releases found = {0};
+    struct releases found = {};
     if (version_fields(prefix) > 1) {
         if (catalog_toolkit(catalog, prefix))
             vec_push(catalog->arena, &found, catalog_toolkit(catalog, prefix));
@@ -160,7 +160,7 @@ static struct releases releases_with_prefix(const struct catalog *catalog, const
  */
 static const struct toolkit_release *nearest_toolkit(const struct request *request, const char *wanted)
 {
-    const struct toolkit_release *older = NULL;
+    const struct toolkit_release *older = nullptr;
     vec_each(toolkit, &request->catalog->toolkits) {
         if (judge(request, toolkit) < MISFIT_PARTIAL_DRIVER)
             continue;
@@ -176,7 +176,7 @@ static void describe_gpu_misfit(const struct request *request, const struct tool
 {
     const struct catalog *catalog = request->catalog;
     const char *gpu = uncovered_gpu(request, toolkit), *capability = catalog_capability(catalog, gpu);
-    const char *first = NULL, *last = NULL, *known = "no toolkit that cudabox knows has";
+    const char *first = nullptr, *last = nullptr, *known = "no toolkit that cudabox knows has";
     vec_each(other, &catalog->toolkits) {
         if (toolkit_covers(other, capability)) {
             first = first ? first : other->version;
@@ -197,7 +197,7 @@ static void describe_cudnn_misfit(const struct request *request, const struct to
     struct arena *arena = request->catalog->arena;
     const struct recipe *recipe = request->recipe;
     struct cudnn_range any = cudnn_bounds(request, toolkit, "");
-    const char *gpus = recipe->gpus.len ? strv_join(arena, &recipe->gpus, ", ") : NULL;
+    const char *gpus = recipe->gpus.len ? strv_join(arena, &recipe->gpus, ", ") : nullptr;
     const char *where = gpus ? arena_printf(arena, "toolkit %s on %s", toolkit->version, gpus)
                              : arena_printf(arena, "toolkit %s", toolkit->version);
     if (!suits_cudnn_file(recipe, toolkit))
@@ -216,7 +216,7 @@ static struct strv remedies(const struct request *request, const struct toolkit_
                             enum misfit misfit)
 {
     struct arena *arena = request->catalog->arena;
-    struct strv changes = {0};
+    struct strv changes = {};
     const struct toolkit_release *nearest = nearest_toolkit(request, toolkit->version);
     if (nearest)
         vec_push(arena, &changes, arena_printf(arena, "\"toolkit\": \"%s\"", nearest->version));
@@ -320,7 +320,7 @@ bool target_choices(const struct catalog *catalog, const struct recipe *recipe, 
 {
     struct request request = {catalog, recipe, catalog_capabilities(catalog, &recipe->gpus)};
     struct releases releases = releases_with_prefix(catalog, recipe->toolkit ? recipe->toolkit : "");
-    *out = (struct target_choices){0};
+    *out = (struct target_choices){};
     if (!releases.len)
         return refuse_unknown(&request, err);
     if (!check_driver_has_gpus(&request, err))

@@ -7,13 +7,13 @@
 #include "recipe/recipe.h"
 
 struct target_choice {
-    /* Whole, but for `cudnn`, which stays NULL until the resolver has chosen a release. */
+    /* Whole, but for `cudnn`, which stays null until the resolver has chosen a release. */
     struct target target;
     const struct toolkit_release *release;
     /* The prefix that the toolkit's full version must have: major.minor, or more if the recipe gave more. */
     const char *toolkit_prefix;
     /* The cuDNN to choose starts with `cudnn_prefix` (which may be ""), is `cudnn_from` or newer, and is
-     * older than `cudnn_below` unless that is NULL. All three are NULL if the recipe wants none, or names an
+     * older than `cudnn_below` unless that is null. All three are null if the recipe wants none, or names an
      * archive.
      */
     const char *cudnn_prefix, *cudnn_from, *cudnn_below;

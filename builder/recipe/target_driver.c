@@ -32,7 +32,7 @@ static void note_compat(struct arena *arena, const struct target *target,
 struct strv target_notes(const struct catalog *catalog, const struct target *target)
 {
     struct arena *arena = catalog->arena;
-    struct strv notes = {0};
+    struct strv notes = {};
     const struct toolkit_release *toolkit = catalog_toolkit(catalog, target->toolkit);
     if (toolkit->is_guess)
         vec_push(

@@ -89,7 +89,7 @@ const char *version_after(struct arena *arena, const char *text, const char *mar
         if (version_is_valid(version) && version_fields(version) > 1)
             return version;
     }
-    return NULL;
+    return nullptr;
 }
 
 int version_order(const void *a, const void *b)

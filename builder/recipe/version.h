@@ -12,14 +12,14 @@ int version_compare(const char *a, const char *b);
  * "12.41".
  */
 bool version_has_prefix(const char *version, const char *prefix);
-/* Whether it is `from` or newer, and older than `below` unless that is NULL. */
+/* Whether it is `from` or newer, and older than `below` unless that is null. */
 bool version_is_within(const char *version, const char *from, const char *below);
 size_t version_fields(const char *version);
 /* Field 0 is the major. 0 if it is missing. */
 unsigned version_field(const char *version, size_t index);
 /* At most the first `fields` fields. */
 const char *version_truncate(struct arena *arena, const char *version, size_t fields);
-/* The dotted number that directly follows `marker` in `text`, or NULL. */
+/* The dotted number that directly follows `marker` in `text`, or null. */
 const char *version_after(struct arena *arena, const char *text, const char *marker);
 /* Ascending, for vec_sort on a strv. */
 int version_order(const void *a, const void *b);

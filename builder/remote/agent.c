@@ -23,7 +23,7 @@ struct agent {
 
 static bool has_image(struct agent *agent, struct unpack *request, struct error *err)
 {
-    scoped_error struct error absent = {0};
+    scoped_error struct error absent = {};
     const char *reference = unpack_copy(agent->ctx->arena, request);
     struct image image;
     bool whole = image_read_layout(agent->ctx, reference, HOST_ARCH, &image, &absent);
@@ -46,7 +46,7 @@ static bool open_workspace(struct agent *agent, struct unpack *request, struct e
          !(file_write(token_file, text_bytes(fresh), 0600, err) && folder_make(agent->folder, err))) ||
         !file_read(arena, token_file, KIB, &token, err))
         return false;
-    scoped_buf struct buf answer = {0};
+    scoped_buf struct buf answer = {};
     pack_text(&answer, agent->folder);
     pack_bytes(&answer, token);
     return wire_send(agent->wire, MESSAGE_DONE, buf_bytes(&answer), err);
@@ -59,7 +59,7 @@ static bool list(struct agent *agent, struct unpack *request, struct error *err)
     struct listing listing;
     if (!listing_scan(arena, agent->folder, &rules, &listing, err))
         return false;
-    scoped_buf struct buf answer = {0};
+    scoped_buf struct buf answer = {};
     listing_pack(&answer, &listing);
     return wire_send(agent->wire, MESSAGE_DONE, buf_bytes(&answer), err);
 }
@@ -77,7 +77,7 @@ static bool send_files(struct agent *agent, struct unpack *request, struct error
 static bool take_file(struct agent *agent, struct unpack *header, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_arrival struct arrival arrival = {0};
+    scoped_arrival struct arrival arrival = {};
     if (!transfer_receive(arena, agent->wire, header, agent->folder, &arrival, err))
         return false;
     if (arrival.stamp == STAMP_MISSING)
@@ -132,15 +132,15 @@ static bool prepare(struct agent *agent, struct error *err)
     if (!folder_make(agent->folder, err))
         return false;
     chmod(path_join(arena, agent->base, AGENT_WORK), 0700);
-    scoped_buf struct buf where = {0};
+    scoped_buf struct buf where = {};
     pack_text(&where, agent->base);
     return wire_send(agent->wire, MESSAGE_DONE, buf_bytes(&where), err);
 }
 
 void agent_serve(struct context *ctx)
 {
-    scoped_free char *base = memory_check(getcwd(NULL, 0));
-    scoped_error struct error err = {0};
+    scoped_free char *base = memory_check(getcwd(nullptr, 0));
+    scoped_error struct error err = {};
     struct agent agent = {ctx, wire_new(ctx->arena, STDIN_FILENO, STDOUT_FILENO), base};
     buf_add_text(&agent.wire->unsent, WIRE_GREETING);
     struct message message;

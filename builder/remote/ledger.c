@@ -14,7 +14,7 @@ static const char *state_folder(struct arena *arena)
     const char *xdg = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
     if (xdg && *xdg == '/')
         return xdg;
-    return home && *home ? path_join(arena, home, ".local/state") : NULL;
+    return home && *home ? path_join(arena, home, ".local/state") : nullptr;
 }
 
 struct pairing *ledger_entry(struct ledger *ledger, const char *path)
@@ -38,8 +38,8 @@ bool ledger_open(struct arena *arena, const char *token, struct ledger *out, str
         return false;
 
     /* Without an entry, the two sides are compared by content, so a lost ledger costs only time. */
-    scoped_error struct error first_run = {0};
-    struct unpack in = {0};
+    scoped_error struct error first_run = {};
+    struct unpack in = {};
     file_read(arena, out->path, SIZE_MAX, &in.rest, &first_run);
     while (in.rest.len && !in.broken) {
         struct pairing *pairing = ledger_entry(out, unpack_copy(arena, &in));
@@ -48,13 +48,13 @@ bool ledger_open(struct arena *arena, const char *token, struct ledger *out, str
         pairing->was_fetched = unpack_number(&in);
     }
     if (in.broken)
-        out->pairings = (struct map){0};
+        out->pairings = (struct map){};
     return true;
 }
 
 bool ledger_close(struct ledger *ledger, struct error *err)
 {
-    scoped_buf struct buf record = {0};
+    scoped_buf struct buf record = {};
     map_each(entry, &ledger->pairings) {
         const struct pairing *pairing = entry->value;
         if (!pairing->here && !pairing->there)

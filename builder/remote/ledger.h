@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/map.h"
 
-/* Stamps as in listing.h. `{0}` is a path that the two have never shared. */
+/* Stamps as in listing.h. `{}` is a path that the two have never shared. */
 struct pairing {
     uint64_t here, there;
     bool was_fetched; /* it came from the server, and nobody has edited it here */

@@ -35,7 +35,7 @@ uint64_t stamp_at(const char *path)
 
 static const char *read_rules(struct arena *arena, const char *folder, const char *name)
 {
-    scoped_error struct error none = {0};
+    scoped_error struct error none = {};
     struct bytes text;
     return file_read(arena, path_join(arena, folder, name), LIMIT_RECIPE_SIZE, &text, &none)
                ? (const char *)text.data
@@ -75,7 +75,7 @@ struct scan {
 
 static bool is_output_folder(struct arena *arena, const char *folder)
 {
-    scoped_error struct error not_ours = {0};
+    scoped_error struct error not_ours = {};
     json_t *report;
     return json_read_file(arena, path_join(arena, folder, "report.json"), &report, &not_ours) &&
            json_text(report, "image_id") && json_object_get(report, "outputs");
@@ -145,7 +145,7 @@ static bool scan_entry(struct scan *scan, const char *path, enum verdict parents
         return true;
     bool is_folder = S_ISDIR(status.st_mode);
     enum verdict verdict = judge(scan, path, is_folder, parents);
-    struct strv names = {0};
+    struct strv names = {};
     if (is_folder && verdict != LEFT_OUT && !folder_list(scan->arena, full, &names, err))
         return error_catch(err, ERROR_NOT_FOUND) || error_hint(err, "name it in .gitignore to leave it out");
     if (verdict == BY_THE_RULES && is_cudaboxs_own(scan->arena, full, &status, &names))
@@ -177,7 +177,7 @@ static bool scan_folder(struct scan *scan, const char *path, const struct strv *
 bool listing_scan(struct arena *arena, const char *folder, const struct listing_rules *rules,
                   struct listing *out, struct error *err)
 {
-    *out = (struct listing){0};
+    *out = (struct listing){};
     struct scan scan = {arena, folder, rules->place, .wanted_patterns = &rules->wanted, .out = out};
     for (size_t i = 0; i + 1 < rules->inherited.len; i += 2)
         gitignore_add(arena, &scan.ignored, rules->inherited.items[i], rules->inherited.items[i + 1]);
@@ -234,7 +234,7 @@ static void unpack_items(struct arena *arena, struct unpack *in, struct map *ite
 
 bool listing_unpack(struct arena *arena, struct unpack *in, struct listing *out, struct error *err)
 {
-    *out = (struct listing){0};
+    *out = (struct listing){};
     unpack_items(arena, in, &out->items);
     unpack_items(arena, in, &out->left_out);
     return !in->broken || wire_garbled(err);

@@ -9,7 +9,7 @@ struct relayed {
     struct strv env;    /* "NAME=VALUE", on top of the agent's */
     bool terminal;      /* its streams are a terminal that mirrors ours */
     bool takes_input;   /* else its input is empty */
-    struct buf *output; /* collects its stdout; NULL to pass that on */
+    struct buf *output; /* collects its stdout; null to pass that on */
     int errors;         /* where its stderr goes; 0 for ours */
 };
 

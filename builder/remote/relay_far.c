@@ -36,8 +36,8 @@ static void resize(int terminal, struct unpack *size)
     ioctl(terminal, TIOCSWINSZ, &window);
 }
 
-static _Noreturn void become_command(const struct strv *argv, const struct strv *env, const char *folder,
-                                     int terminal, const int *pipes)
+[[noreturn]] static void become_command(const struct strv *argv, const struct strv *env, const char *folder,
+                                        int terminal, const int *pipes)
 {
     setsid();
     ioctl(terminal, TIOCSCTTY, 0);
@@ -45,7 +45,7 @@ static _Noreturn void become_command(const struct strv *argv, const struct strv 
         dup2(pipes[i] >= 0 ? pipes[i] : terminal, i);
     sigset_t none;
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
     signal(SIGINT, SIG_DFL);
     signal(SIGQUIT, SIG_DFL);
     signal(SIGHUP, SIG_DFL);
@@ -67,7 +67,7 @@ static bool start(struct child *child, struct unpack *request, const char *folde
     const bool is_terminal[] = {child->is_interactive, child->is_interactive, unpack_number(request)};
     if (!argv.len)
         return wire_garbled(err);
-    if (openpty(&child->terminal, inner, NULL, NULL, NULL) != 0)
+    if (openpty(&child->terminal, inner, nullptr, nullptr, nullptr) != 0)
         return error_errno(err, errno, "cannot open a terminal");
     fcntl(child->terminal, F_SETFD, FD_CLOEXEC);
     fcntl(child->terminal, F_SETFL, O_NONBLOCK);
@@ -182,7 +182,7 @@ static bool step(struct child *child, int signals, struct error *err)
 
 static bool has_ended(pid_t pid)
 {
-    siginfo_t ended = {0};
+    siginfo_t ended = {};
     return waitid(P_PID, (id_t)pid, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid;
 }
 

@@ -28,7 +28,7 @@ struct relay {
 
 static void pack_size(struct buf *out)
 {
-    struct winsize size = {0};
+    struct winsize size = {};
     ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
     pack_number(out, size.ws_row);
     pack_number(out, size.ws_col);
@@ -36,14 +36,14 @@ static void pack_size(struct buf *out)
 
 static bool send_request(struct wire *wire, const struct relayed *command, struct error *err)
 {
-    scoped_buf struct buf request = {0};
+    scoped_buf struct buf request = {};
     pack_texts(&request, &command->argv);
     pack_texts(&request, &command->env);
     pack_number(&request, command->terminal);
     pack_number(&request, command->terminal && isatty(STDERR_FILENO));
     pack_size(&request);
     return wire_send(wire, MESSAGE_RUN, buf_bytes(&request), err) &&
-           (command->takes_input || wire_send(wire, MESSAGE_INPUT, (struct bytes){0}, err));
+           (command->takes_input || wire_send(wire, MESSAGE_INPUT, (struct bytes){}, err));
 }
 
 static bool pass_input(struct relay *relay, struct error *err)
@@ -63,7 +63,7 @@ static bool pass_signal(const struct relay *relay, struct error *err)
     struct signalfd_siginfo received;
     if (read(relay->signals, &received, sizeof received) != sizeof received || received.ssi_signo == SIGCHLD)
         return true;
-    scoped_buf struct buf content = {0};
+    scoped_buf struct buf content = {};
     if (received.ssi_signo == SIGWINCH) {
         pack_size(&content);
         return wire_send(relay->wire, MESSAGE_RESIZE, buf_bytes(&content), err);
@@ -97,7 +97,7 @@ static bool show_output(struct relay *relay, struct bytes data, struct error *er
     if (!relay->writes_output || write_all(STDOUT_FILENO, data))
         return true;
     relay->writes_output = false;
-    return errno == EPIPE || errno == EIO ? wire_send(relay->wire, MESSAGE_CLOSE, (struct bytes){0}, err)
+    return errno == EPIPE || errno == EIO ? wire_send(relay->wire, MESSAGE_CLOSE, (struct bytes){}, err)
                                           : error_errno(err, errno, "cannot write the command's output");
 }
 
@@ -145,7 +145,7 @@ bool relay_run(struct wire *wire, const struct relayed *command, int *status, st
     struct foreground foreground;
     foreground_begin(&foreground);
     sigaddset(&foreground.held, SIGWINCH);
-    pthread_sigmask(SIG_BLOCK, &foreground.held, NULL);
+    pthread_sigmask(SIG_BLOCK, &foreground.held, nullptr);
     scoped_fd int signals = signalfd(-1, &foreground.held, SFD_CLOEXEC);
 
     struct termios cooked, raw;

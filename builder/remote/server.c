@@ -60,7 +60,7 @@ static bool install_agent(struct server *server, struct bytes packed, struct err
     struct arena *arena = server->ctx->arena;
     scoped_reader struct reader *source = reader_from_bytes(packed);
     scoped_reader struct reader *decoder = codec_decoder(source);
-    scoped_buf struct buf program = {0};
+    scoped_buf struct buf program = {};
     if (!reader_read_all(decoder, 256 * MIB, &program, err))
         return false;
     bool is_arm =
@@ -71,7 +71,7 @@ static bool install_agent(struct server *server, struct bytes packed, struct err
     strv_add(arena, &script.arguments, server->chosen_base, server->agent,
              arena_printf(arena, "%zu", program.len), is_arm ? "Linux aarch64" : "Linux x86_64");
     scoped_reader struct reader *input = reader_from_bytes(buf_bytes(&program));
-    return ssh_run(server->remote.ssh, arena, &script, input, NULL, err) ||
+    return ssh_run(server->remote.ssh, arena, &script, input, nullptr, err) ||
            error_hint(
                err, "`--on ssh://HOST/DIR` keeps cudabox's files in another folder, and CUDABOX_AGENT names "
                     "an agent that was built for another processor");
@@ -148,7 +148,7 @@ static bool reach_agent(struct server *server, struct error *err)
 static bool split_options(struct arena *arena, const char *text, struct strv *words, struct error *err)
 {
     while (*(text += strspn(text, " \t\n"))) {
-        scoped_buf struct buf word = {0};
+        scoped_buf struct buf word = {};
         char quote = 0;
         for (; *text && (quote || !strchr(" \t\n", *text)); text++)
             if (quote ? *text == quote : *text == '\'' || *text == '"')
@@ -185,7 +185,7 @@ static bool provide_image(struct server *server, const struct image *image, cons
     struct arena *arena = server->ctx->arena;
     const char *layout = path_join(arena, server->base, AGENT_IMAGES);
     *reference = arena_printf(arena, "%s:%s", layout, remote_tag(arena, image));
-    scoped_buf struct buf request = {0};
+    scoped_buf struct buf request = {};
     pack_text(&request, *reference);
     struct unpack has_it;
     return wire_send(server->wire, MESSAGE_HAS_IMAGE, buf_bytes(&request), err) &&
@@ -196,7 +196,7 @@ static bool provide_image(struct server *server, const struct image *image, cons
 static struct strv agent_command(const struct server *server, const char *name, bool terminal)
 {
     struct arena *arena = server->ctx->arena;
-    struct strv argv = {0};
+    struct strv argv = {};
     if (server->in_job) {
         strv_add(arena, &argv, "srun", terminal ? "--pty" : "--unbuffered");
         strv_add_array(arena, &argv, server->srun_options.items);
@@ -208,19 +208,19 @@ static struct strv agent_command(const struct server *server, const char *name, 
 /* For the agent's commands that print a JSON answer. */
 static bool ask(struct server *server, struct relayed *command, json_t **answer, struct error *err)
 {
-    scoped_buf struct buf output = {0};
+    scoped_buf struct buf output = {};
     command->output = &output;
     int status;
     ui_progress_end(server->ctx->ui);
     bool ran = relay_run(server->wire, command, &status, err);
-    command->output = NULL;
+    command->output = nullptr;
     if (!ran)
         return error_context(err, "asking %s", server->host);
     /* A site's job prolog may print first. Of several tasks, the first answer counts. */
-    const char *start = output.len ? strstr(output.data, AGENT_ANSWER) : NULL;
+    const char *start = output.len ? strstr(output.data, AGENT_ANSWER) : nullptr;
     *answer = start ? json_keep(server->ctx->arena,
-                                json_loads(start + strlen(AGENT_ANSWER), JSON_DISABLE_EOF_CHECK, NULL))
-                    : NULL;
+                                json_loads(start + strlen(AGENT_ANSWER), JSON_DISABLE_EOF_CHECK, nullptr))
+                    : nullptr;
     return *answer || error_set(err, status == 130 ? ERROR_INTERRUPTED : ERROR_HOST,
                                 "%s gave no answer: `%s` ended with status %d", server->host,
                                 path_name(command->argv.items[0]), status);
@@ -242,11 +242,11 @@ bool server_check(struct server *server, const struct image *image, const struct
 {
     struct arena *arena = server->ctx->arena;
     const char *reference;
-    *report = NULL;
+    *report = nullptr;
     if (!provide_image(server, image, &reference, err))
         return false;
     struct relayed command = {agent_command(server, "suite", false), .errors = options->table};
-    strv_add(arena, &command.argv, reference, "--quiet", options->table ? "--table" : NULL);
+    strv_add(arena, &command.argv, reference, "--quiet", options->table ? "--table" : nullptr);
     add_option(arena, &command.argv, "--engine", options->engine);
     add_option(arena, &command.argv, "--gpus", options->gpus);
     add_option(arena, &command.argv, "--only", options->only);
@@ -274,7 +274,7 @@ bool server_run(struct server *server, const struct image *image, const struct s
 {
     struct context *ctx = server->ctx;
     const char *reference;
-    struct sync *sync = NULL;
+    struct sync *sync = nullptr;
     if (!provide_image(server, image, &reference, err) ||
         (command->folder &&
          !(sync_open(ctx, server->wire, server->host, command->folder, &command->wanted, &sync, err) &&

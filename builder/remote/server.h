@@ -7,7 +7,7 @@
 
 struct server;
 
-/* `on` is as ssh_parse takes it; a folder in it is where everything is kept there. `srun` is NULL, or srun's
+/* `on` is as ssh_parse takes it; a folder in it is where everything is kept there. `srun` is null, or srun's
  * options as a shell would split them: commands then run in a Slurm job. It lasts as long as the context. */
 bool server_open(struct context *ctx, const char *on, const char *srun, struct server **out,
                  struct error *err);
@@ -21,7 +21,7 @@ bool server_check(struct server *server, const struct image *image, const struct
 struct server_command {
     struct strv arguments; /* of `cudabox run`, but for its target */
     struct strv env;       /* "NAME=VALUE", for `--env NAME` to find */
-    const char *folder;    /* the working folder here; NULL to send none */
+    const char *folder;    /* the working folder here; null to send none */
     struct strv wanted;    /* as for sync_open */
 };
 

@@ -32,7 +32,7 @@ bool sync_open(struct context *ctx, struct wire *wire, const char *host, const c
     char machine[256] = "";
     gethostname(machine, sizeof machine - 1);
     struct sha256 id = sha256_of(text_bytes(arena_printf(arena, "%s:%s", machine, folder)));
-    scoped_buf struct buf request = {0};
+    scoped_buf struct buf request = {};
     pack_text(&request, arena_printf(arena, "%.100s-%.12s", path_name(folder), id.hex));
     struct unpack answer;
     if (!wire_send(wire, MESSAGE_OPEN, buf_bytes(&request), err) ||
@@ -48,7 +48,7 @@ bool sync_open(struct context *ctx, struct wire *wire, const char *host, const c
 
 static bool list_there(struct sync *sync, struct error *err)
 {
-    scoped_buf struct buf rules = {0};
+    scoped_buf struct buf rules = {};
     listing_rules_pack(&rules, &sync->rules);
     struct unpack answer;
     return wire_send(sync->wire, MESSAGE_LIST, buf_bytes(&rules), err) &&
@@ -131,17 +131,17 @@ static bool take(struct sync *sync, struct arrival *arrival, struct error *err)
 static bool fetch_items(struct sync *sync, const struct items *items, struct error *err)
 {
     struct arena *arena = sync->ctx->arena;
-    struct strv paths = {0};
+    struct strv paths = {};
     vec_each(item, items)
         strv_add(arena, &paths, (*item)->path);
-    scoped_buf struct buf request = {0};
+    scoped_buf struct buf request = {};
     pack_texts(&request, &paths);
     if (!wire_send(sync->wire, MESSAGE_GET, buf_bytes(&request), err))
         return false;
 
     uint64_t done = 0, total = total_size(items);
     vec_each(item, items) {
-        scoped_arrival struct arrival arrival = {0};
+        scoped_arrival struct arrival arrival = {};
         struct unpack header;
         if (!wire_expect(sync->wire, MESSAGE_FILE, &header, err) ||
             !transfer_receive(arena, sync->wire, &header, sync->folder, &arrival, err) ||
@@ -166,7 +166,7 @@ static bool is_left_out(const struct listing *listing, const char *path)
 /* The paths that one side had and no longer has, what is inside a folder first. */
 static struct strv vanished_from(const struct sync *sync, const struct listing *side)
 {
-    struct strv paths = {0}, reversed = {0};
+    struct strv paths = {}, reversed = {};
     map_each(entry, &sync->ledger.pairings)
         if (!map_get(&side->items, entry->key) && !is_left_out(side, entry->key))
             strv_add(sync->ctx->arena, &paths, entry->key);
@@ -186,10 +186,10 @@ static bool fetch_changes(struct sync *sync, bool after_command, struct error *e
         struct pairing *pairing = ledger_entry(&sync->ledger, *path);
         if (after_command && pairing->was_fetched)
             transfer_remove(sync->folder, *path, pairing->here);
-        *pairing = (struct pairing){0};
+        *pairing = (struct pairing){};
     }
 
-    struct items changed = {0};
+    struct items changed = {};
     map_each(entry, &sync->there.items) {
         const struct item *item = entry->value;
         if (item->stamp != ledger_entry(&sync->ledger, item->path)->there)
@@ -206,14 +206,14 @@ static bool send_removals(struct sync *sync, const struct listing *here, struct 
         struct pairing *pairing = ledger_entry(&sync->ledger, *path);
         if (pairing->there == STAMP_MISSING)
             continue;
-        scoped_buf struct buf request = {0};
+        scoped_buf struct buf request = {};
         pack_text(&request, *path);
         pack_number(&request, pairing->there);
         if (!wire_send(sync->wire, MESSAGE_REMOVE, buf_bytes(&request), err))
             return false;
         /* A folder stays there if it holds ignored files, and must not come back for that. */
         if (pairing->there != STAMP_FOLDER)
-            *pairing = (struct pairing){0};
+            *pairing = (struct pairing){};
         pairing->here = STAMP_MISSING;
     }
     return true;
@@ -227,7 +227,7 @@ static bool send_batch(struct sync *sync, const struct item *const *items, size_
         if (!transfer_send(sync->wire, sync->folder, items[i]->path, &sent[i], err))
             return false;
     struct unpack stamps;
-    if (!wire_send(sync->wire, MESSAGE_SETTLE, (struct bytes){0}, err) ||
+    if (!wire_send(sync->wire, MESSAGE_SETTLE, (struct bytes){}, err) ||
         !wire_expect(sync->wire, MESSAGE_DONE, &stamps, err))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -245,7 +245,7 @@ static bool send_changes(struct sync *sync, size_t *held_back, struct error *err
     if (!listing_scan(sync->ctx->arena, sync->folder, &sync->rules, &here, err) ||
         !send_removals(sync, &here, err))
         return false;
-    struct items changed = {0};
+    struct items changed = {};
     map_each(entry, &here.items) {
         const struct item *item = entry->value;
         if (item->stamp == ledger_entry(&sync->ledger, item->path)->here)
@@ -272,7 +272,7 @@ static bool send_changes(struct sync *sync, size_t *held_back, struct error *err
 /* What was done is recorded even if the rest failed. */
 static bool finish(struct sync *sync, bool done, struct error *err)
 {
-    scoped_error struct error second = {0};
+    scoped_error struct error second = {};
     ui_progress_end(sync->ctx->ui);
     return ledger_close(&sync->ledger, done ? err : &second) && done;
 }
@@ -283,7 +283,7 @@ static bool exchange(struct sync *sync, struct error *err)
 {
     size_t held_back = 0;
     return fetch_changes(sync, false, err) && send_changes(sync, &held_back, err) &&
-           (!held_back || (fetch_changes(sync, false, err) && send_changes(sync, NULL, err)));
+           (!held_back || (fetch_changes(sync, false, err) && send_changes(sync, nullptr, err)));
 }
 
 bool sync_send(struct sync *sync, struct error *err)
@@ -294,7 +294,7 @@ bool sync_send(struct sync *sync, struct error *err)
 
 static void mention_ignored(const struct sync *sync, const struct map *before)
 {
-    struct strv made = {0};
+    struct strv made = {};
     map_each(entry, &sync->there.left_out)
         if (!map_get(before, entry->key) && made.len < 5 && !text_equal(path_name(entry->key), "__pycache__"))
             strv_add(sync->ctx->arena, &made, text_printable(sync->ctx->arena, entry->key));

@@ -32,19 +32,19 @@ bool transfer_send(struct wire *wire, const char *folder, const char *path, uint
 {
     scoped_arena struct arena *arena = arena_new();
     const char *full = path_join(arena, folder, path);
-    struct stat status = {0};
+    struct stat status = {};
     *stamp = lstat(full, &status) == 0 ? stamp_of(&status) : STAMP_MISSING;
 
-    scoped_buf struct buf header = {0};
+    scoped_buf struct buf header = {};
     pack_text(&header, path);
     pack_number(&header, *stamp);
     pack_number(&header, status.st_mode);
-    pack_text(&header, S_ISLNK(status.st_mode) ? file_read_link(arena, full) : NULL);
+    pack_text(&header, S_ISLNK(status.st_mode) ? file_read_link(arena, full) : nullptr);
     return wire_send(wire, MESSAGE_FILE, buf_bytes(&header), err) &&
            (!S_ISREG(status.st_mode) || send_data(wire, full, (uint64_t)status.st_size, err));
 }
 
-/* The first of the path's parents that exists and is no folder, or NULL. */
+/* The first of the path's parents that exists and is no folder, or null. */
 static const char *obstacle(struct arena *arena, const char *folder, const char *path)
 {
     for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -52,7 +52,7 @@ static const char *obstacle(struct arena *arena, const char *folder, const char 
         if (stamp_at(path_join(arena, folder, parent)) > STAMP_FOLDER)
             return parent;
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool receive_data(struct wire *wire, struct writer *out, struct error *err)
@@ -98,7 +98,7 @@ void arrival_release(struct arrival *arrival)
 bool arrival_is_there(const struct arrival *arrival)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error unreadable = {0};
+    scoped_error struct error unreadable = {};
     struct stat status;
     if (lstat(arrival->place, &status) != 0 || (status.st_mode & S_IFMT) != (arrival->mode & S_IFMT))
         return false;

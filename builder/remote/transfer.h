@@ -21,7 +21,7 @@ struct arrival {
 #define scoped_arrival __attribute__((cleanup(arrival_release)))
 void arrival_release(struct arrival *arrival);
 
-/* `header` is the content of a MESSAGE_FILE. Start `out` from `{0}`. Never writes through a link. */
+/* `header` is the content of a MESSAGE_FILE. Start `out` from `{}`. Never writes through a link. */
 bool transfer_receive(struct arena *arena, struct wire *wire, struct unpack *header, const char *folder,
                       struct arrival *out, struct error *err);
 /* Whether the same is in its place already. */

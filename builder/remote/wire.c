@@ -80,7 +80,7 @@ bool wire_send(struct wire *wire, enum message_type type, struct bytes content, 
 
 bool wire_send_number(struct wire *wire, enum message_type type, uint64_t number, struct error *err)
 {
-    scoped_buf struct buf content = {0};
+    scoped_buf struct buf content = {};
     pack_number(&content, number);
     return wire_send(wire, type, buf_bytes(&content), err);
 }
@@ -92,7 +92,7 @@ bool wire_receive(struct wire *wire, struct message *out, struct error *err)
 
 bool wire_expect(struct wire *wire, enum message_type type, struct unpack *content, struct error *err)
 {
-    struct message message = {0};
+    struct message message = {};
     if (!wire_receive(wire, &message, err))
         return false;
     *content = message.content;
@@ -117,8 +117,8 @@ bool wire_await_greeting(struct wire *wire, struct error *err)
 
 void wire_send_error(struct wire *wire, const struct error *failure)
 {
-    scoped_error struct error nobody_listens = {0};
-    scoped_buf struct buf content = {0};
+    scoped_error struct error nobody_listens = {};
+    scoped_buf struct buf content = {};
     pack_text(&content, failure->cause);
     pack_text(&content, failure->hint);
     if (wire_send(wire, MESSAGE_ERROR, buf_bytes(&content), &nobody_listens))
@@ -140,7 +140,7 @@ const char *unpack_copy(struct arena *arena, struct unpack *in)
 
 struct strv unpack_texts(struct arena *arena, struct unpack *in)
 {
-    struct strv texts = {0};
+    struct strv texts = {};
     for (size_t count = unpack_count(in); count; count--)
         strv_add(arena, &texts, unpack_copy(arena, in));
     return texts;

@@ -61,6 +61,6 @@ void wire_send_error(struct wire *wire, const struct error *failure);
 bool wire_garbled(struct error *err);
 
 void pack_texts(struct buf *out, const struct strv *texts);
-/* These copy, and never give NULL. */
+/* These copy, and never give null. */
 const char *unpack_copy(struct arena *arena, struct unpack *in);
 struct strv unpack_texts(struct arena *arena, struct unpack *in);

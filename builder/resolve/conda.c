@@ -32,22 +32,22 @@ static void limit(struct conda_query *query, const char *reason, const char *spe
 
 static const struct conda_build *first_match(const struct conda_channels *channels, const char *text)
 {
-    scoped_error struct error unreadable = {0};
+    scoped_error struct error unreadable = {};
     struct matchspec spec;
     if (matchspec_parse(channels->arena, text, &spec, &unreadable))
         vec_each(build, conda_channels_first(channels, spec.name))
             if (conda_build_matches(*build, &spec))
                 return *build;
-    return NULL;
+    return nullptr;
 }
 
 /* Components have versions of their own. The metapackages under cuda-toolkit say which make up an update. */
 static void limit_to_update(struct conda_query *query, const char *reason, const char *update)
 {
     static const char *const parts[] = {"cuda-* *.\\*", "libcu* *.\\*", "libn[pv]* *.\\*", "nsight-* *.\\*",
-                                        NULL};
+                                        nullptr};
     struct arena *arena = query->channels->arena;
-    struct strv specs = {0};
+    struct strv specs = {};
     strv_add(arena, &specs, arena_printf(arena, "cuda-toolkit %s.*", update));
     if (!first_match(query->channels, specs.items[0]))
         want(query, arena_printf(arena, "the list of what is in toolkit %s comes from", update),
@@ -89,7 +89,7 @@ static void want_cudnn(struct conda_query *query, const struct target_choice *ch
 static void want_compat(struct conda_query *query, const struct target_choice *choice)
 {
     struct arena *arena = query->channels->arena;
-    const char *needed = choice->release->driver, *oldest = NULL;
+    const char *needed = choice->release->driver, *oldest = nullptr;
     vec_each(build, conda_channels_first(query->channels, "cuda-compat-impl")) {
         const char *version = (*build)->record.version;
         if (version_compare(version, needed) >= 0 && (!oldest || version_compare(version, oldest) < 0))
@@ -130,10 +130,10 @@ static void want_listed(struct conda_query *query, const json_t *table, const ch
     vec_each(name, &names) {
         if (text_ends_with(*name, "_"))
             *name = arena_printf(arena, "%s%s", *name, query->channels->subdir);
-        scoped_error struct error absent = {0};
+        scoped_error struct error absent = {};
         struct conda_query alone = *query;
         alone.wants = (struct conda_wants){&(struct conda_want){*name, reason}, 1};
-        if (!is_optional || conda_solve(&alone, NULL, &absent))
+        if (!is_optional || conda_solve(&alone, nullptr, &absent))
             want(query, reason, *name);
     }
 }
@@ -170,8 +170,8 @@ static struct conda_query first_query(const struct conda_image *image, const jso
 static void want_headers(struct conda_query *query, const json_t *table, const struct strv *chosen,
                          const struct packages *packages)
 {
-    const char *component = NULL;
-    const json_t *entry = NULL;
+    const char *component = nullptr;
+    const json_t *entry = nullptr;
     json_object_foreach((json_t *)table, component, entry) {
         const char *library = json_string_value(json_array_get(json_object_get(entry, "packages"), 0));
         if (library && lock_find(&(struct lock){.packages = *packages}, PACKAGE_CONDA, library)) {
@@ -190,7 +190,7 @@ static void hint_at_typo(const struct conda_image *image, struct error *err)
         const char *nearest = conda_channels_nearest(image->channels, name);
         if (nearest && nearest != name)
             error_record_hint(err, "for `%s`, did you mean `%s`?", name, nearest);
-        if (text_matches_any(name, (const char *const[]){"*.yml", "*.yaml", NULL}))
+        if (text_matches_any(name, (const char *const[]){"*.yml", "*.yaml", nullptr}))
             error_record_hint(err, "`cudabox init %s` makes a recipe from that file", *text);
     }
 }
@@ -198,7 +198,7 @@ static void hint_at_typo(const struct conda_image *image, struct error *err)
 static bool solve(const struct conda_image *image, const struct conda_query *query, bool explain,
                   struct lock *found, struct error *err)
 {
-    found->packages = (struct packages){0};
+    found->packages = (struct packages){};
     if (conda_solve(query, &found->packages, err)) {
         lock_sort(found);
         return true;
@@ -217,7 +217,7 @@ bool conda_resolve(const struct conda_image *image, bool explain, struct package
     struct arena *arena = image->channels->arena;
     const json_t *table = component_table(arena, image->choice->target.toolkit);
     struct conda_query query = first_query(image, table);
-    struct lock found = {0};
+    struct lock found = {};
     if (!solve(image, &query, explain, &found, err))
         return false;
     if (strv_contains(&image->components, "nvcc")) {

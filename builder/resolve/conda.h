@@ -13,7 +13,7 @@ struct conda_image {
     /* Of the target's components, and "cudart", those that come from conda. */
     struct strv components;
     bool needs_cudnn, needs_compiler;
-    const char *python;        /* a spec to add, or NULL */
+    const char *python;        /* a spec to add, or null */
     struct conda_wants limits; /* more of them */
     const struct packages *pins;
 };
@@ -21,6 +21,6 @@ struct conda_image {
 /* Whether conda's channels package that component, or "cudart", for the toolkit. */
 bool conda_has_component(struct arena *arena, const char *toolkit, const char *component);
 
-/* Appends to `out`, which may be NULL. A conflict is an ERROR_RECIPE, whose text is useful only with
+/* Appends to `out`, which may be null. A conflict is an ERROR_RECIPE, whose text is useful only with
  * `explain`. */
 bool conda_resolve(const struct conda_image *image, bool explain, struct packages *out, struct error *err);

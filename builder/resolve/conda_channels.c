@@ -27,7 +27,7 @@ const char *conda_source(struct arena *arena, const char *channel)
 
 static uint64_t end_of_day(const char *date)
 {
-    struct tm day = {0};
+    struct tm day = {};
     if (!date || !strptime(date, "%Y-%m-%d", &day))
         return 0;
     day.tm_mday++;
@@ -124,7 +124,7 @@ static struct conda_build *new_build(const struct conda_channels *channels, cons
         map_put(channels->arena, versions, record->version, version);
     }
     if (!version || !can_be_locked(channels, record))
-        return NULL;
+        return nullptr;
     struct conda_build *build = arena_make(channels->arena, struct conda_build);
     *build = (struct conda_build){*record, version, source};
     if (record->track_features)
@@ -141,13 +141,13 @@ static size_t stem_length(const char *file)
 static struct conda_builds without_twins(struct arena *arena, const struct conda_builds *all)
 {
     scoped_arena struct arena *scratch = arena_new();
-    struct map modern = {0};
+    struct map modern = {};
     vec_each(build, all) {
         const char *file = (*build)->record.file;
         if (text_ends_with(file, ".conda"))
             map_put(scratch, &modern, arena_copy(scratch, file, stem_length(file)), *build);
     }
-    struct conda_builds kept = {0};
+    struct conda_builds kept = {};
     vec_each(build, all) {
         const char *file = (*build)->record.file;
         if (text_ends_with(file, ".conda") || !map_get_slice(&modern, file, stem_length(file)))
@@ -163,12 +163,12 @@ const struct conda_builds *conda_channels_find(const struct conda_channels *chan
     if (builds)
         return builds;
     struct arena *arena = channels->arena;
-    struct conda_records records = {0};
+    struct conda_records records = {};
     for (size_t i = 0; i < SUBDIRS; i++)
         conda_index_find(arena, &channels->indexes[source * SUBDIRS + i], name, &records);
 
-    struct conda_builds all = {0};
-    struct map versions = {0};
+    struct conda_builds all = {};
+    struct map versions = {};
     vec_each(record, &records) {
         const struct conda_build *build =
             new_build(channels, channels->sources.items[source], record, &versions);
@@ -195,7 +195,7 @@ const struct conda_builds *conda_channels_first(const struct conda_channels *cha
 
 const char *conda_channels_nearest(const struct conda_channels *channels, const char *typo)
 {
-    struct strv names = {0};
+    struct strv names = {};
     for (size_t i = 0; i < channels->ranked * SUBDIRS; i++)
         conda_index_names(channels->arena, &channels->indexes[i], &names);
     return strv_contains(&names, typo) ? typo : text_nearest(typo, &names);
@@ -220,8 +220,8 @@ const struct conda_build *conda_build_from_pin(const struct conda_channels *chan
         .constrains = json_strings(arena, pin->details, "constrains"),
     };
     if (!text_equal(record.subdir, "noarch") && !text_equal(record.subdir, channels->subdir))
-        return NULL;
-    struct conda_build *build = new_build(channels, pin->source, &record, &(struct map){0});
+        return nullptr;
+    struct conda_build *build = new_build(channels, pin->source, &record, &(struct map){});
     if (build)
         build->pin = pin;
     return build;
@@ -230,7 +230,8 @@ const struct conda_build *conda_build_from_pin(const struct conda_channels *chan
 static void set_other(struct arena *arena, json_t *details, const char *member)
 {
     size_t key_len = strcspn(member, ":");
-    json_auto_t *value = member[key_len] ? json_loads(member + key_len + 1, JSON_DECODE_ANY, NULL) : NULL;
+    json_auto_t *value =
+        member[key_len] ? json_loads(member + key_len + 1, JSON_DECODE_ANY, nullptr) : nullptr;
     /* The oldest noarch packages say `true`, or {"type": "python"}. */
     const char *text = json_is_true(value) ? "generic" : json_text(value, "type");
     text = text ? text : json_string_value(value);

@@ -41,7 +41,7 @@ const struct conda_builds *conda_channels_find(const struct conda_channels *chan
                                                const char *name);
 /* The same from the first ranked source that has any. */
 const struct conda_builds *conda_channels_first(const struct conda_channels *channels, const char *name);
-/* NULL if no name is close. */
+/* Null if no name is close. */
 const char *conda_channels_nearest(const struct conda_channels *channels, const char *typo);
 
 /* By tracked features, version and build number, best first. Builds that tie are variants of each other. */
@@ -49,7 +49,7 @@ int conda_build_compare(const struct conda_build *a, const struct conda_build *b
 /* The same for vec_sort, with ties going to the newer. */
 int conda_build_order(const void *a, const void *b);
 
-/* NULL if the pin is of no use: from another channel or platform, or too new. */
+/* Null if the pin is of no use: from another channel or platform, or too new. */
 const struct conda_build *conda_build_from_pin(const struct conda_channels *channels,
                                                const struct package *pin);
 struct package conda_build_to_package(struct arena *arena, const struct conda_build *build);

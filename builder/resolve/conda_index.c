@@ -110,7 +110,7 @@ static bool compact(void *argument, struct error *err)
 {
     const struct conda_index *index = argument;
     scoped_fd int fd = -1;
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     if (!file_open(index->repodata, &fd, err) || !new_file_open(&file, index->compact, 0644, err))
         return false;
     scoped_arena struct arena *arena = arena_new();
@@ -130,11 +130,11 @@ static struct bytes name_table(struct bytes data)
 {
     uint64_t count = 0;
     if (data.len < sizeof count + strlen(MAGIC) || memcmp(data.data, MAGIC, strlen(MAGIC)) != 0)
-        return (struct bytes){0};
+        return (struct bytes){};
     size_t end = data.len - sizeof count;
     memcpy(&count, data.data + end, sizeof count);
     if (count > end / sizeof(struct name_row))
-        return (struct bytes){0};
+        return (struct bytes){};
     return (struct bytes){data.data + end - count * sizeof(struct name_row), count * sizeof(struct name_row)};
 }
 
@@ -151,7 +151,7 @@ static bool map_compact(struct arena *arena, struct conda_index *index, struct e
     if (!file_open(index->compact, &fd, err))
         return false;
     void *data =
-        fstat(fd, &status) ? MAP_FAILED : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
+        fstat(fd, &status) ? MAP_FAILED : mmap(nullptr, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
     if (data == MAP_FAILED)
         return error_errno(err, errno, "cannot map `%s`", index->compact);
     index->data = (struct bytes){data, (size_t)status.st_size};
@@ -163,7 +163,7 @@ static bool start_opening(struct context *ctx, struct fetcher *fetcher, struct c
                           unsigned max_age, struct error *err)
 {
     static const char *const names[] = {"repodata.json.zst", "repodata.json"};
-    struct index_file found = {0};
+    struct index_file found = {};
     for (size_t i = 0; i < ARRAY_LEN(names) && !index->repodata; i++) {
         const char *path = arena_printf(ctx->arena, "%s/%s", index->subdir, names[i]);
         if (fetch_index(fetcher, index->source, path, max_age, &found, err))
@@ -175,10 +175,10 @@ static bool start_opening(struct context *ctx, struct fetcher *fetcher, struct c
         return true;
     struct sha256 key = sha256_of(text_bytes(arena_printf(ctx->arena, MAGIC "%s", found.version.hex)));
     index->compact = cache_path(ctx->cache, "indexes", key.hex);
-    scoped_error struct error unusable = {0};
+    scoped_error struct error unusable = {};
     if (!cache_touch(index->compact) || !map_compact(ctx->arena, index, &unusable) ||
         !name_table(index->data).data) {
-        index->data = (struct bytes){0};
+        index->data = (struct bytes){};
         pool_submit(ctx->pool, 0, compact, index);
     }
     return true;
@@ -187,7 +187,7 @@ static bool start_opening(struct context *ctx, struct fetcher *fetcher, struct c
 bool conda_indexes_open(struct context *ctx, struct fetcher *fetcher, struct conda_index *indexes,
                         size_t count, unsigned max_age, struct error *err)
 {
-    scoped_error struct error failure = {0};
+    scoped_error struct error failure = {};
     bool started = cache_hold(ctx->cache, &failure);
     for (size_t i = 0; i < count && started; i++)
         started = start_opening(ctx, fetcher, &indexes[i], max_age, &failure);
@@ -210,7 +210,7 @@ static struct unpack unpack_at(const struct conda_index *index, uint64_t offset)
 static const char *shared_text(const struct conda_index *index, uint64_t offset)
 {
     struct unpack in = unpack_at(index, offset);
-    return offset ? unpack_text(&in) : NULL;
+    return offset ? unpack_text(&in) : nullptr;
 }
 
 static struct strv unpack_list(struct arena *arena, const struct conda_index *index, struct unpack *in)

@@ -26,7 +26,7 @@ static bool is_cuda(const struct conda_build *build)
     /* In NVIDIA's own channel, only their names tell. */
     static const char *const toolkit[] = {"cuda",     "cuda-*",     "cudatoolkit",  "cudnn",      "nccl",
                                           "nsight-*", "libcublas*", "libcuf*",      "libcurand*", "libcus*",
-                                          "libnpp*",  "libnvj*",    "libnvfatbin*", NULL};
+                                          "libnpp*",  "libnvj*",    "libnvfatbin*", nullptr};
     if (strchr("cln", *build->record.name) && text_matches_any(build->record.name, toolkit))
         return true;
     return !says_cpu(build) && (strstr(build->record.build, "cuda") || mentions_cuda(&build->record.depends));
@@ -38,7 +38,7 @@ bool conda_build_matches(const struct conda_build *build, const struct matchspec
            matchspec_admits_build(spec, &build->record);
 }
 
-/* `spec` may be NULL. */
+/* `spec` may be null. */
 static bool any(const struct conda_builds *builds, bool (*test)(const struct conda_build *),
                 const struct matchspec *spec)
 {
@@ -71,7 +71,7 @@ static const struct conda_builds *choose_channel(const struct conda_offers *offe
 
     const struct conda_builds *first = first_that_meets(channels, name, request);
     if (channels->ranked == 1 || !offers->query->cuda || offers->asks_for_cpu ||
-        !(request ? !request->build : any(first, says_cpu, NULL)))
+        !(request ? !request->build : any(first, says_cpu, nullptr)))
         return first;
     for (size_t i = 0; i < channels->ranked; i++)
         if (any(conda_channels_find(channels, i, name), is_cuda, request))
@@ -89,7 +89,7 @@ static const struct conda_build *usable_pin(const struct conda_offers *offers, c
     if (!pin ||
         !(request && request->channel ? text_equal(pin->source, conda_source(offers->arena, request->channel))
                                       : strv_contains(&ranked, pin->source)))
-        return NULL;
+        return nullptr;
     return conda_build_from_pin(channels, pin);
 }
 
@@ -107,7 +107,7 @@ static bool cuda_is_optional(const struct conda_builds *builds)
 
 static const struct conda_version *newest_cuda(const struct conda_builds *builds)
 {
-    const struct conda_version *newest = NULL;
+    const struct conda_version *newest = nullptr;
     vec_each(build, builds)
         if (is_cuda(*build) && (!newest || conda_version_compare((*build)->version, newest) > 0))
             newest = (*build)->version;
@@ -126,7 +126,7 @@ struct conda_offer *conda_offers_find(struct conda_offers *offers, const char *n
 
     const struct conda_build *pin = usable_pin(offers, name, request);
     if (pin) {
-        struct conda_builds builds = {0};
+        struct conda_builds builds = {};
         vec_push(offers->arena, &builds, pin);
         vec_each(build, &offer->builds)
             if (!text_equal((*build)->record.file, pin->record.file))
@@ -134,7 +134,7 @@ struct conda_offer *conda_offers_find(struct conda_offers *offers, const char *n
         vec_sort(&builds, conda_build_order);
         offer->builds = builds;
     }
-    offer->newest_cuda = offers->query->cuda ? newest_cuda(&offer->builds) : NULL;
+    offer->newest_cuda = offers->query->cuda ? newest_cuda(&offer->builds) : nullptr;
     offer->cuda_is_optional = offer->newest_cuda && cuda_is_optional(&offer->builds) &&
                               !(request && any(&offer->builds, is_cuda, request));
     return offer;
@@ -143,7 +143,7 @@ struct conda_offer *conda_offers_find(struct conda_offers *offers, const char *n
 /* Allows CPU builds of a package that `spec` leaves no other choice, and so on down its dependencies. */
 static void allow_cpu(struct conda_offers *offers, const struct matchspec *first)
 {
-    VEC(struct matchspec) pending = {0};
+    VEC(struct matchspec) pending = {};
     vec_push(offers->arena, &pending, *first);
     for (size_t i = 0; i < pending.len; i++) {
         const struct matchspec spec = pending.items[i];
@@ -153,8 +153,8 @@ static void allow_cpu(struct conda_offers *offers, const struct matchspec *first
         offer->cpu = CPU_ALLOWED;
         vec_each(build, &offer->builds) {
             vec_each(text,
-                     conda_build_matches(*build, &spec) ? &(*build)->record.depends : &(struct strv){0}) {
-                scoped_error struct error unreadable = {0};
+                     conda_build_matches(*build, &spec) ? &(*build)->record.depends : &(struct strv){}) {
+                scoped_error struct error unreadable = {};
                 struct matchspec dependency;
                 if (matchspec_parse(offers->arena, *text, &dependency, &unreadable))
                     vec_push(offers->arena, &pending, dependency);
@@ -196,18 +196,18 @@ bool conda_offers_refuse(struct conda_offers *offers, struct conda_offer *offer,
 /* pytorch-cpu or cpuonly, but not py-cpuinfo. */
 static bool names_cpu_variant(const char *name)
 {
-    return text_matches_any(name, (const char *const[]){"*[-_]cpu", "*[-_]cpu[-_]*", "cpuonly", NULL});
+    return text_matches_any(name, (const char *const[]){"*[-_]cpu", "*[-_]cpu[-_]*", "cpuonly", nullptr});
 }
 
 bool conda_offers_open(struct arena *arena, const struct conda_query *query, struct conda_offers *out,
                        struct error *err)
 {
     *out = (struct conda_offers){arena, query};
-    vec_each(pin, query->pins ? query->pins : &(struct packages){0})
+    vec_each(pin, query->pins ? query->pins : &(struct packages){})
         if (pin->kind == PACKAGE_CONDA)
             map_put(arena, &out->pins, pin->name, pin);
 
-    VEC(const struct matchspec *) by_build = {0};
+    VEC(const struct matchspec *) by_build = {};
     vec_each(want, &query->wants) {
         struct matchspec *spec = arena_make(arena, struct matchspec);
         if (!matchspec_parse(arena, want->spec, spec, err))

@@ -9,7 +9,7 @@ struct conda_offer {
     const char *name;
     struct conda_builds builds; /* in conda_build_order */
     bool is_requested;
-    const struct conda_version *newest_cuda; /* of its CUDA builds; NULL if it has none */
+    const struct conda_version *newest_cuda; /* of its CUDA builds; null if it has none */
     bool cuda_is_optional;
     enum {
         CPU_UNDECIDED,

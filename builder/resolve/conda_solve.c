@@ -68,8 +68,8 @@ static struct candidates select_options(struct graph *graph, const struct matchs
                                         struct need *need)
 {
     const struct family *family = find_family(graph, spec->name);
-    struct candidates selected = {0};
-    const struct conda_version *last = NULL;
+    struct candidates selected = {};
+    const struct conda_version *last = nullptr;
     bool version_fits = false;
     for (size_t i = 0; i < family->offer->builds.len; i++) {
         struct option *option = &family->options[i];
@@ -88,7 +88,7 @@ static struct candidates select_options(struct graph *graph, const struct matchs
     return selected;
 }
 
-/* NULL if the image has no such virtual package. */
+/* Null if the image has no such virtual package. */
 static const char *virtual_version(const struct conda_query *query, const char *name)
 {
     const char *const table[][2] = {
@@ -98,7 +98,7 @@ static const char *virtual_version(const struct conda_query *query, const char *
     for (size_t i = 0; i < ARRAY_LEN(table); i++)
         if (text_equal(name, table[i][0]))
             return table[i][1];
-    return NULL;
+    return nullptr;
 }
 
 static void meet_virtually(const struct graph *graph, const struct matchspec *spec, struct need *need)
@@ -107,7 +107,7 @@ static void meet_virtually(const struct graph *graph, const struct matchspec *sp
     const char *machine = text_equal(graph->query->channels->subdir, "linux-64") ? "x86_64" : "aarch64";
     struct conda_build build = {
         {.version = version, .build = text_equal(spec->name, "__archspec") ? machine : "0"}};
-    build.version = version ? conda_version_parse(graph->arena, version) : NULL;
+    build.version = version ? conda_version_parse(graph->arena, version) : nullptr;
     need->is_met = build.version && conda_build_matches(&build, spec);
     need->requirement.absence = version
                                     ? arena_printf(graph->arena, "but the image is for `%s %s`", spec->name,
@@ -139,7 +139,7 @@ static struct need *find_need(struct graph *graph, const char *text)
     need = arena_make(graph->arena, struct need);
     map_put(graph->arena, &graph->needs, text, need);
     *need = (struct need){{text, .absence = "which is not a valid requirement"}, .name = ""};
-    scoped_error struct error unreadable = {0};
+    scoped_error struct error unreadable = {};
     struct matchspec spec;
     if (!matchspec_parse(graph->arena, text, &spec, &unreadable))
         return need;
@@ -163,10 +163,10 @@ static struct requirement *find_constraint(struct graph *graph, const char *text
     constraint = arena_make(graph->arena, struct requirement);
     map_put(graph->arena, &graph->constraints, text, constraint);
     *constraint = (struct requirement){text, "works only with"};
-    scoped_error struct error unreadable = {0};
+    scoped_error struct error unreadable = {};
     struct matchspec spec;
     if (matchspec_parse(graph->arena, text, &spec, &unreadable))
-        constraint->matches = select_options(graph, &spec, false, NULL);
+        constraint->matches = select_options(graph, &spec, false, nullptr);
     return constraint;
 }
 
@@ -207,7 +207,7 @@ static bool expand(void *state, struct candidate *candidate, struct error *err)
 /* All of a candidate's needs of one name as one: the newest version that all admit. */
 static struct need combined_need(const struct candidate *candidate, const char *name)
 {
-    struct need combined = {0};
+    struct need combined = {};
     vec_each(requirement, &candidate->needs) {
         const struct need *need = CONTAINER_OF(*requirement, struct need, requirement);
         if (!text_equal(need->name, name))
@@ -323,7 +323,7 @@ bool conda_explain(const struct conda_query *query, struct error *err)
 {
     scoped_arena struct arena *scratch = arena_new();
     struct conda_query unpinned = *query;
-    unpinned.pins = NULL;
+    unpinned.pins = nullptr;
     struct candidates chosen;
     choose(scratch, &unpinned, false, &chosen, err);
     return false;

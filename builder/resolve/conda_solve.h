@@ -18,11 +18,11 @@ struct conda_query {
     struct conda_wants wants;
     struct conda_wants limits; /* each holds if its package is installed */
     const char *glibc;
-    const char *cuda; /* the version of `__cuda`; NULL for none, which also admits CPU-only builds */
-    const struct packages *pins; /* may be NULL */
+    const char *cuda; /* the version of `__cuda`; null for none, which also admits CPU-only builds */
+    const struct packages *pins; /* may be null */
 };
 
-/* Appends the packages to `out`, which may be NULL. A conflict is an ERROR_RECIPE with no useful text,
+/* Appends the packages to `out`, which may be null. A conflict is an ERROR_RECIPE with no useful text,
  * because what cannot be part of an answer is dropped early. */
 bool conda_solve(const struct conda_query *query, struct packages *out, struct error *err);
 /* Fills `err` for a query that conda_solve could not meet, and returns false. */

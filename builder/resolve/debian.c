@@ -11,7 +11,7 @@
 struct plan {
     const struct base_release *base;
     const json_t *archive, *release;
-    const char *as_of; /* a snapshot's time, or NULL for the present */
+    const char *as_of; /* a snapshot's time, or null for the present */
     unsigned max_age;
     struct apt_request request;
 };
@@ -42,7 +42,7 @@ static const char *snapshot_for(struct context *ctx, const struct plan *plan, co
         as_of = first;
     }
     const char *snapshot = end_of_day(ctx->arena, as_of);
-    return strcmp(snapshot, apt_snapshot_time(ctx->arena, time(NULL))) < 0 ? snapshot : NULL;
+    return strcmp(snapshot, apt_snapshot_time(ctx->arena, time(nullptr))) < 0 ? snapshot : nullptr;
 }
 
 /* A pin from before the recipe's base, architecture or date changed may no longer belong. */
@@ -139,7 +139,7 @@ static bool unpack_packages(struct arena *arena, struct bytes record, struct pac
 static struct sha256 answer_key(struct arena *arena, const struct apt_indexes *indexes,
                                 const struct apt_request *request)
 {
-    scoped_buf struct buf inputs = {0};
+    scoped_buf struct buf inputs = {};
     buf_printf(&inputs, "answer " CUDABOX_VERSION " %s %s %d", request->release, request->arch,
                request->essential);
     vec_each(index, indexes)
@@ -163,12 +163,12 @@ static bool solve(struct context *ctx, struct fetcher *fetcher, struct apt_index
     scoped_arena struct arena *arena = arena_new();
     struct context brief = *ctx;
     brief.arena = arena;
-    struct packages chosen = {0};
+    struct packages chosen = {};
     if (!apt_indexes_load(&brief, fetcher, indexes, err) ||
         !apt_choose(arena, indexes, request, &chosen, err))
         return false;
     vec_sort(&chosen, by_name);
-    scoped_buf struct buf record = {0};
+    scoped_buf struct buf record = {};
     pack_packages(arena, &record, &chosen);
     *answer = buf_to_bytes(&record, ctx->arena);
 
@@ -194,7 +194,7 @@ bool debian_resolve(struct context *ctx, struct fetcher *fetcher, const struct r
     }
     if (!plan.base)
         return true;
-    struct apt_indexes indexes = {0};
+    struct apt_indexes indexes = {};
     make_plan(ctx, catalog, recipe, target, &plan);
     if (!list_indexes(ctx, fetcher, &plan, &indexes, err))
         return false;

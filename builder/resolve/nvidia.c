@@ -77,7 +77,7 @@ bool nvidia_identify(struct context *ctx, struct fetcher *fetcher, const struct 
 static struct strv cudnn_labels(struct arena *arena, const struct target_choice *choice)
 {
     struct strv known = json_strings(arena, embedded_json(arena, "nvidia.json"), "cudnn_manifests"),
-                labels = {0};
+                labels = {};
     const char *prefix = choice->cudnn_prefix;
     for (size_t i = known.len; i--;)
         if (version_has_prefix(known.items[i], prefix) &&
@@ -102,7 +102,7 @@ struct supply supply_divide(struct arena *arena, const struct recipe *recipe,
         strv_add_unique(arena, &wanted, "nvrtc");
     }
 
-    struct supply supply = {0};
+    struct supply supply = {};
     vec_each(name, &wanted) {
         bool is_nvidias = has_toolkit ? part_load(arena, *name).archives.len > 0
                                       : !conda_has_component(arena, target->toolkit, *name) &&
@@ -175,7 +175,7 @@ static bool pin_runfile(const struct nvidia_query *query, const json_t *row, str
     return fetch_size(query->fetcher, package->source, path, &package->size, err);
 }
 
-/* The row of the table for a toolkit that has no manifest, or NULL. */
+/* The row of the table for a toolkit that has no manifest, or null. */
 static const json_t *find_runfile(struct arena *arena, const char *prefix)
 {
     size_t index;
@@ -183,13 +183,13 @@ static const json_t *find_runfile(struct arena *arena, const char *prefix)
     json_array_foreach(json_object_get(embedded_json(arena, "nvidia.json"), "runfiles"), index, row)
         if (version_has_prefix(json_text(row, "version"), prefix))
             return row;
-    return NULL;
+    return nullptr;
 }
 
 /* Newest first. */
 static struct strv toolkit_labels(struct arena *arena, const char *prefix)
 {
-    struct strv labels = {0};
+    struct strv labels = {};
     for (unsigned update = LAST_UPDATE + 1; update--;) {
         const char *label = arena_printf(arena, "%s.%u", version_truncate(arena, prefix, 2), update);
         if (version_has_prefix(label, prefix) && version_compare(label, OLDEST_MANIFEST) >= 0)
@@ -200,7 +200,7 @@ static struct strv toolkit_labels(struct arena *arena, const char *prefix)
 
 static struct strv with_needs(struct arena *arena, const struct strv *wanted)
 {
-    struct strv all = {0};
+    struct strv all = {};
     strv_add_array(arena, &all, wanted->items);
     for (size_t i = 0; i < all.len; i++) {
         struct part part = part_load(arena, all.items[i]);
@@ -214,7 +214,7 @@ static struct strv with_needs(struct arena *arena, const struct strv *wanted)
 static struct strv libraries_without_headers(const struct nvidia_query *query, const struct supply *supply)
 {
     struct arena *arena = query->ctx->arena;
-    struct strv names = {0};
+    struct strv names = {};
     if (!strv_contains(&supply->nvidia, "nvcc") || !strv_contains(&supply->conda, "cudart"))
         return names;
     strv_add_array(arena, &names, supply->conda.items);
@@ -231,7 +231,7 @@ static struct map plan_archives(const struct nvidia_query *query, const struct s
     struct strv names = with_needs(arena, wanted), headers = libraries_without_headers(query, supply);
     size_t taken = names.len;
     strv_add_array(arena, &names, headers.items);
-    struct map plan = {0};
+    struct map plan = {};
     for (size_t i = 0; i < names.len; i++) {
         struct part part = part_load(arena, names.items[i]);
         vec_each(archive, &part.archives) {
@@ -251,7 +251,7 @@ static bool add_archives(const struct nvidia_query *query, const struct manifest
                          struct error *err)
 {
     struct arena *arena = query->ctx->arena;
-    struct strv required = {0};
+    struct strv required = {};
     vec_each(name, wanted)
         strv_add(arena, &required, part_load(arena, *name).archives.items[0]);
     struct map plan = plan_archives(query, supply, wanted);
@@ -273,7 +273,7 @@ static bool add_toolkit(const struct nvidia_query *query, const struct supply *s
     const char *place = query->recipe->toolkit_file;
     /* Beside conda's runtime, the tools of any update of the same release will do. */
     const char *prefix = strv_contains(wanted, "cudart") ? choice->toolkit_prefix : choice->target.toolkit;
-    const json_t *runfile = place ? NULL : find_runfile(arena, prefix);
+    const json_t *runfile = place ? nullptr : find_runfile(arena, prefix);
     if (runfile || (place && !is_manifest(place))) {
         struct package package = whole_package(arena, TOOLKIT_PACKAGE, choice->target.toolkit, wanted);
         if (!(runfile ? pin_runfile(query, runfile, &package, err) : pin_file(query, place, &package, err)))
@@ -318,7 +318,7 @@ static bool add_cudnn(const struct nvidia_query *query, struct packages *out, st
 bool nvidia_resolve(const struct nvidia_query *query, struct packages *out, struct error *err)
 {
     struct supply supply = supply_divide(query->ctx->arena, query->recipe, query->choice);
-    struct strv of_toolkit = {0};
+    struct strv of_toolkit = {};
     vec_each(name, &supply.nvidia)
         if (!text_equal(*name, "cudnn"))
             strv_add(query->ctx->arena, &of_toolkit, *name);

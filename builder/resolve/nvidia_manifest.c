@@ -62,7 +62,7 @@ bool manifest_package(struct arena *arena, const struct manifest *manifest, cons
         .name = archive,
         .version = version_truncate(arena, json_text(component, "version") ?: "", 4),
         .build = "",
-        .size = (uint64_t)MAX(size ? strtoll(size, NULL, 10) : json_number(record, "size"), 0),
+        .size = (uint64_t)MAX(size ? strtoll(size, nullptr, 10) : json_number(record, "size"), 0),
         .details = json_keep(arena, json_pack("{ss}", "release", manifest->label)),
     };
     if (!path || text_has_control(path) || !version_is_valid(out->version) ||
@@ -77,9 +77,9 @@ bool manifest_package(struct arena *arena, const struct manifest *manifest, cons
 static struct strv pinned_first(const struct nvidia_query *query, const struct strv *labels,
                                 const char *archive)
 {
-    struct strv ordered = {0};
+    struct strv ordered = {};
     const struct package *pin = lock_find(&(struct lock){.packages = *query->pins}, PACKAGE_NVIDIA, archive);
-    const char *pinned = pin ? json_text(pin->details, "release") : NULL;
+    const char *pinned = pin ? json_text(pin->details, "release") : nullptr;
     if (pinned && strv_contains(labels, pinned))
         strv_add(query->ctx->arena, &ordered, pinned);
     vec_each(label, labels)

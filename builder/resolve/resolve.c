@@ -37,7 +37,7 @@ static bool settle_base(struct resolution *resolution, struct error *err)
         resolution->base = (struct base_pin){release->name, release->glibc};
     return release ||
            base_pin(resolution->ctx, resolution->fetcher, recipe,
-                    text_equal(pinned->arch, recipe->arch) ? pinned->base : NULL, &resolution->base, err);
+                    text_equal(pinned->arch, recipe->arch) ? pinned->base : nullptr, &resolution->base, err);
 }
 
 static bool needs_conda_compiler(const struct resolution *resolution, const struct target_choice *choice)
@@ -94,16 +94,16 @@ static bool try_conda(const struct resolution *resolution, const struct target_c
 static bool hint_at_toolkits(const struct resolution *resolution, struct error *err)
 {
     struct arena *arena = resolution->ctx->arena;
-    struct strv working = {0};
+    struct strv working = {};
     vec_each(release, &resolution->catalog->toolkits) {
         struct recipe other = *resolution->recipe;
         other.toolkit = release->version;
-        other.driver = NULL;
+        other.driver = nullptr;
         other.compat = false;
-        scoped_error struct error refusal = {0};
+        scoped_error struct error refusal = {};
         struct target_choices choices;
         if (target_choices(resolution->catalog, &other, &choices, &refusal) &&
-            try_conda(resolution, &choices.items[0], false, NULL, &refusal))
+            try_conda(resolution, &choices.items[0], false, nullptr, &refusal))
             strv_add(arena, &working, release->version);
     }
     return working.len && error_hint(err, "%s%sthese packages can be had with toolkit %s", err->hint ?: "",
@@ -136,7 +136,7 @@ static bool choose_toolkit(const struct resolution *resolution, const struct tar
         if (!error_catch(err, ERROR_RECIPE))
             return false;
     }
-    try_conda(resolution, &choices->items[0], true, NULL, err);
+    try_conda(resolution, &choices->items[0], true, nullptr, err);
     if (choices->len > 1)
         error_record_context(err, "trying toolkit %s, and in vain the %zu others that the recipe allows",
                              choices->items[0].target.toolkit, choices->len - 1);
@@ -208,7 +208,7 @@ static bool is_named(const struct strv *names, const char *name)
 static struct packages without_named(struct arena *arena, const struct packages *packages,
                                      const struct strv *names, struct strv *known)
 {
-    struct packages kept = {0};
+    struct packages kept = {};
     vec_each(package, packages) {
         strv_add(arena, known, package->name);
         if (!is_named(names, package->name))
@@ -222,12 +222,12 @@ static bool keep_pins(struct arena *arena, const struct lock *earlier, const str
 {
     if (options->update && !options->names.len)
         return true;
-    struct strv known = {0};
+    struct strv known = {};
     pins->target = earlier->target;
     if (base_is_image(earlier->target.base))
         strv_add(arena, &known, "base");
     if (is_named(&options->names, "base"))
-        pins->target.base = NULL;
+        pins->target.base = nullptr;
     pins->packages = without_named(arena, &earlier->packages, &options->names, &known);
     pins->build_packages = without_named(arena, &earlier->build_packages, &options->names, &known);
     vec_each(name, &options->names) {
@@ -278,7 +278,7 @@ bool resolve_lock(struct context *ctx, struct fetcher *fetcher, const struct rec
                   const struct resolve_options *options, struct lock *out, struct error *err)
 {
     const char *path = lock_path(ctx->arena, recipe->path);
-    struct lock earlier = {0};
+    struct lock earlier = {};
     bool exists = lock_load(ctx->arena, path, &earlier, err);
     if (!exists && !error_catch(err, ERROR_NOT_FOUND))
         return false;

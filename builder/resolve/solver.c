@@ -240,9 +240,9 @@ static void add_rule_step(const struct search *search, Solver *solver, Id rule, 
         size_t job = (size_t)solver_rule2jobidx(solver, rule) / 2;
         if (job < problem->requests.len) {
             const struct requirement *request = problem->requests.items[job];
-            add_step(search->scratch, steps, NULL, request, "the recipe asks for", !request->matches.len);
+            add_step(search->scratch, steps, nullptr, request, "the recipe asks for", !request->matches.len);
         } else if (job - problem->requests.len < problem->bans.len) {
-            add_step(search->scratch, steps, NULL, problem->bans.items[job - problem->requests.len],
+            add_step(search->scratch, steps, nullptr, problem->bans.items[job - problem->requests.len],
                      "the recipe rules out", false);
         }
         return;
@@ -300,12 +300,12 @@ static bool explain(const struct search *search, Solver *solver, struct error *e
     queue_init(&rules);
     solver_findallproblemrules(solver, 1, &rules);
     solv_sort(rules.elements, (size_t)rules.count, sizeof(Id), compare_rules, solver);
-    struct map steps = {0};
+    struct map steps = {};
     for (int i = 0; i < rules.count; i++)
         add_rule_step(search, solver, rules.elements[i], &steps);
     queue_free(&rules);
 
-    scoped_buf struct buf text = {0};
+    scoped_buf struct buf text = {};
     buf_add_text(&text, "no set of packages meets all of these:");
     for (size_t i = 0; i < MIN(steps.entries.len, MOST_STEPS); i++)
         describe_step(&text, steps.entries.items[i].value);
@@ -318,7 +318,7 @@ static bool solve(struct search *search, struct candidates *chosen, struct error
 {
     Solver *solver = solver_create(search->pool);
     bool solved = solver_solve(solver, &search->jobs) == 0 || explain(search, solver, err);
-    *chosen = (struct candidates){0};
+    *chosen = (struct candidates){};
     vec_each(candidate, &search->reached)
         if (solved && solver_get_decisionlevel(solver, (*candidate)->id) > 0)
             vec_push(search->arena, chosen, *candidate);

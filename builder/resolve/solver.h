@@ -41,10 +41,10 @@ struct candidate {
 struct problem {
     struct requirements requests; /* an earlier one has its first choice before a later one */
     struct requirements bans;     /* no match may be chosen; `expand` may add more */
-    /* Fills in `needs` and `conflicts`, once, and only of candidates that the requests reach. May be NULL. */
+    /* Fills in `needs` and `conflicts`, once, and only of candidates that the requests reach. May be null. */
     bool (*expand)(void *state, struct candidate *candidate, struct error *err);
     /* Sets `rank` in all reached candidates of one name, after all are expanded. It may reorder the list.
-     * NULL if ranks are set beforehand. */
+     * null if ranks are set beforehand. */
     void (*rank)(void *state, struct candidates *family);
     void *state;
     bool needs_no_explanation; /* which is quicker, but leaves a conflict with no useful text */

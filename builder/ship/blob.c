@@ -7,8 +7,8 @@ struct blob blob_of_bytes(const char *name, struct bytes bytes)
 
 struct blobs blobs_of_image(struct arena *arena, const struct image *image)
 {
-    struct blobs blobs = {0};
-    struct strv seen = {0};
+    struct blobs blobs = {};
+    struct strv seen = {};
     vec_each(layer, &image->layers) {
         if (strv_contains(&seen, layer->digest.hex))
             continue;

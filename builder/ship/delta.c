@@ -69,9 +69,9 @@ static bool cut_into_parts(struct delta *self, struct error *err)
     uint64_t gears[256];
     for (size_t i = 0; i < ARRAY_LEN(gears); i++)
         gears[i] = XXH64(&(uint8_t){(uint8_t)i}, 1, 0);
-    scoped_writer struct writer *hasher = sha256_writer(NULL);
+    scoped_writer struct writer *hasher = sha256_writer(nullptr);
     scoped_reader struct reader *file = reader_from_file(self->fd, 0, TO_THE_END);
-    scoped_buf struct buf held = {0};
+    scoped_buf struct buf held = {};
     for (bool ended = false; !ended;) {
         struct bytes more;
         if (!reader_take(file, TO_THE_END, &more, err))
@@ -99,7 +99,7 @@ static bool cut_into_parts(struct delta *self, struct error *err)
 
 static const char *list_parts(const struct delta *self)
 {
-    scoped_buf struct buf list = {0};
+    scoped_buf struct buf list = {};
     buf_printf(&list, "%s\n", path_name(self->whole.path));
     vec_each(part, &self->parts)
         buf_printf(&list, "%s %" PRIu64 "\n", part->id, part->size);
@@ -108,13 +108,13 @@ static const char *list_parts(const struct delta *self)
 
 static struct map read_parts(struct arena *arena, const struct strv *lines)
 {
-    struct map parts = {0};
+    struct map parts = {};
     uint64_t offset = 0;
     for (size_t i = 1; i < lines->len; i++) {
         const char *line = lines->items[i], *space = strchrnul(line, ' ');
         struct part *part = arena_make(arena, struct part);
-        *part =
-            (struct part){arena_copy(arena, line, (size_t)(space - line)), offset, strtoull(space, NULL, 10)};
+        *part = (struct part){arena_copy(arena, line, (size_t)(space - line)), offset,
+                              strtoull(space, nullptr, 10)};
         map_put(arena, &parts, part->id, part);
         offset += part->size;
     }
@@ -158,12 +158,12 @@ static bool send_changes(struct delta *self, const char *folder, const struct st
         return true;
 
     const char *scratch;
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     if (!cache_scratch(cache, arena, &scratch, err) ||
         !new_file_open(&file, path_join(arena, scratch, "patch"), 0600, err))
         return false;
     scoped_writer struct writer *hasher = sha256_writer(file.writer);
-    scoped_buf struct buf plan = {0};
+    scoped_buf struct buf plan = {};
     if (!make_patch(self, &parts, hasher, &plan, err) || !new_file_commit(&file, err))
         return false;
     struct remote_file patch = {
@@ -174,7 +174,7 @@ static bool send_changes(struct delta *self, const char *folder, const struct st
              self->whole.path, self->whole.blob.digest.hex);
     return cache_vouch(cache, patch.blob.file, &patch.blob.digest, err) &&
            remote_send_files(self->remote, &patch, 1, err) &&
-           remote_run(self->remote, &assemble, plan.data, NULL, err);
+           remote_run(self->remote, &assemble, plan.data, nullptr, err);
 }
 
 bool delta_send(struct remote *remote, const char *file, const char *folder, const char **path,
@@ -195,10 +195,10 @@ bool delta_send(struct remote *remote, const char *file, const char *folder, con
     struct ssh_script recall = {recall_script}, link = {link_script};
     strv_add(arena, &recall.arguments, folder, name, *path);
     strv_add(arena, &link.arguments, folder, name, path_name(*path));
-    if (!remote_run(remote, &recall, NULL, &list, err))
+    if (!remote_run(remote, &recall, nullptr, &list, err))
         return err->kind == ERROR_HOST && error_hint(err, "move it away, or push to another folder");
     struct strv earlier = strv_split(arena, list, "\n");
     return (!earlier.len || send_changes(&self, folder, &earlier, err)) &&
            remote_send_files(remote, &self.whole, 1, err) &&
-           remote_run(remote, &link, list_parts(&self), NULL, err);
+           remote_run(remote, &link, list_parts(&self), nullptr, err);
 }

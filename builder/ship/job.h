@@ -9,7 +9,7 @@ struct job {
     const struct image *image;
     const struct target *target;
     struct strv places; /* as in place.h; the first that the scheduler can use is taken */
-    const char *engine; /* for Slurm, "pyxis" or "apptainer"; NULL to go by the place */
+    const char *engine; /* for Slurm, "pyxis" or "apptainer"; null to go by the place */
     unsigned nodes;
     struct strv command; /* empty to run only the checks */
 };

@@ -18,14 +18,14 @@ static const char *rule(struct arena *arena, const char *label, const char *rela
 static long minor_of(const char *version)
 {
     const char *dot = strchr(version, '.');
-    return dot ? strtol(dot + 1, NULL, 10) : 0;
+    return dot ? strtol(dot + 1, nullptr, 10) : 0;
 }
 
 /* A node must meet every rule of any one item. */
 static struct strv driver_choices(struct arena *arena, const char *floor)
 {
-    long major = strtol(floor, NULL, 10), minor = minor_of(floor);
-    struct strv choices = {0};
+    long major = strtol(floor, nullptr, 10), minor = minor_of(floor);
+    struct strv choices = {};
     strv_add(arena, &choices, rule(arena, DRIVER_LABEL "major", "Gt", minor ? major : major - 1));
     if (minor)
         strv_add(arena, &choices,
@@ -36,11 +36,11 @@ static struct strv driver_choices(struct arena *arena, const char *floor)
 
 static struct strv gpu_choices(struct arena *arena, const struct strv *capabilities)
 {
-    struct strv choices = {0};
+    struct strv choices = {};
     vec_each(capability, capabilities)
         strv_add(arena, &choices,
                  arena_printf(arena, "%s%s",
-                              rule(arena, COMPUTE_LABEL "major", "In", strtol(*capability, NULL, 10)),
+                              rule(arena, COMPUTE_LABEL "major", "In", strtol(*capability, nullptr, 10)),
                               rule(arena, COMPUTE_LABEL "minor", "In", minor_of(*capability))));
     if (!choices.len)
         strv_add(arena, &choices, "");
@@ -66,17 +66,17 @@ static void add_affinity(struct arena *arena, const struct job *job, struct buf 
                job_name(arena, job));
 }
 
-/* Kubernetes replaces $(NAME) in a command, and makes one $ of two. NULL if a word is not UTF-8. */
+/* Kubernetes replaces $(NAME) in a command, and makes one $ of two. Null if a word is not UTF-8. */
 static const char *command_list(struct arena *arena, const struct strv *words)
 {
     json_auto_t *list = json_array();
     vec_each(word, words) {
-        scoped_buf struct buf literal = {0};
+        scoped_buf struct buf literal = {};
         for (const char *at = *word; *at; at++)
             buf_printf(&literal, "%s%c", *at == '$' ? "$" : "", *at);
         json_array_append_new(list, json_string(buf_to_text(&literal, arena)));
     }
-    return json_array_size(list) == words->len ? json_compact(arena, list) : NULL;
+    return json_array_size(list) == words->len ? json_compact(arena, list) : nullptr;
 }
 
 static void add_container(struct buf *yaml, const char *list, const char *name, const char *image,
@@ -111,7 +111,7 @@ bool job_for_kubernetes(struct arena *arena, const struct job *job, const char *
     const char *command = command_list(arena, &job->command);
     if (!command)
         return error_set(err, ERROR_USAGE, "Kubernetes takes only commands in UTF-8");
-    scoped_buf struct buf yaml = {0};
+    scoped_buf struct buf yaml = {};
     buf_printf(&yaml,
                "apiVersion: batch/v1\n"
                "kind: Job\n"

@@ -11,17 +11,17 @@ static struct strv recall(struct context *ctx, const struct image *image)
 {
     struct bytes lines;
     if (!cache_get(ctx->cache, "places", &image->id, &lines))
-        return (struct strv){0};
+        return (struct strv){};
     return strv_split(ctx->arena, arena_copy(ctx->arena, lines.data, lines.len), "\n");
 }
 
 void place_remember(struct context *ctx, const struct image *image, const char *place)
 {
-    struct strv places = {0}, earlier = recall(ctx, image);
+    struct strv places = {}, earlier = recall(ctx, image);
     strv_add(ctx->arena, &places, place);
     vec_each(other, &earlier)
         strv_add_unique(ctx->arena, &places, *other);
-    scoped_error struct error only_a_default = {0};
+    scoped_error struct error only_a_default = {};
     cache_put(ctx->cache, "places", &image->id, text_bytes(strv_join(ctx->arena, &places, "\n")),
               &only_a_default);
 }
@@ -35,13 +35,13 @@ const char *place_in_registry(struct arena *arena, struct reference reference, c
 struct strv places_of(struct context *ctx, const char *target, const struct image *image)
 {
     struct arena *arena = ctx->arena;
-    scoped_error struct error not_there = {0};
-    struct strv places = {0};
+    scoped_error struct error not_there = {};
+    struct strv places = {};
     struct reference reference;
     if (text_starts_with(target, REFERENCE_SCHEME) && reference_parse(arena, target, &reference, &not_there))
         strv_add(arena, &places, place_in_registry(arena, reference, image));
     strv_add_array(arena, &places, recall(ctx, image).items);
-    json_t *report = NULL;
+    json_t *report = nullptr;
     if (image->folder)
         json_read_file(arena, path_join(arena, image->folder, "report.json"), &report, &not_there);
     struct strv outputs = json_strings(arena, report, "outputs");
@@ -53,7 +53,7 @@ struct strv places_of(struct context *ctx, const char *target, const struct imag
 bool place_check(struct arena *arena, const char *place, struct error *err)
 {
     if (text_starts_with(place, REFERENCE_SCHEME))
-        return reference_parse(arena, place, &(struct reference){0}, err);
+        return reference_parse(arena, place, &(struct reference){}, err);
     if (text_ends_with(place, ".sif") || text_ends_with(place, ".sqsh"))
         return true;
     error_set(err, ERROR_USAGE, "`%s` is no place that a job can take an image from",
@@ -68,15 +68,15 @@ bool place_suits_apptainer(const char *place)
 
 const char *place_for_pyxis(struct arena *arena, const char *place)
 {
-    scoped_error struct error unusable = {0};
+    scoped_error struct error unusable = {};
     struct reference reference;
     if (!text_starts_with(place, REFERENCE_SCHEME)) {
         /* It takes a bare name for that of an image on Docker Hub. */
         const char *path = strspn(place, "./") ? place : path_join(arena, ".", place);
-        return text_ends_with(place, ".sqsh") ? path : NULL;
+        return text_ends_with(place, ".sqsh") ? path : nullptr;
     }
     if (!reference_parse(arena, place, &reference, &unusable))
-        return NULL;
+        return nullptr;
     bool is_pinned = *reference.digest.hex;
     return arena_printf(
         arena, "%s#%s:%s%s", text_equal(reference.host, DOCKER_HUB) ? "registry-1.docker.io" : reference.host,
@@ -92,7 +92,7 @@ const char *place_engine_line(struct arena *arena, const char *program, const ch
 
 struct strv place_run_lines(struct arena *arena, const char *place)
 {
-    struct strv lines = {0};
+    struct strv lines = {};
     const char *in_registry = text_after(place, REFERENCE_SCHEME), *for_pyxis = place_for_pyxis(arena, place);
     const char *quoted = text_shell_quote(arena, place);
     if (in_registry)

@@ -16,7 +16,7 @@ const char *place_in_registry(struct arena *arena, struct reference reference, c
 /* For a place that the user has typed. */
 bool place_check(struct arena *arena, const char *place, struct error *err);
 bool place_suits_apptainer(const char *place);
-/* As `srun --container-image` takes it, or NULL if pyxis cannot. */
+/* As `srun --container-image` takes it, or null if pyxis cannot. */
 const char *place_for_pyxis(struct arena *arena, const char *place);
 /* The command line with which "podman" or "docker" runs the image that it knows as `name`, with GPUs. */
 const char *place_engine_line(struct arena *arena, const char *program, const char *name);

@@ -61,7 +61,7 @@ static struct ssh_script with_helpers(struct arena *arena, struct ssh_script scr
 
 static bool wait_to_retry(const struct remote *remote, unsigned *failures, struct error *err)
 {
-    if (!http_back_off(&(struct http_request){0},
+    if (!http_back_off(&(struct http_request){},
                        &(struct http_response){.transient = err->kind == ERROR_NETWORK}, failures, err))
         return false;
     ui_step(remote->ctx->ui, "Resuming", "after a break on the way to %s", ssh_host(remote->ssh));
@@ -89,7 +89,7 @@ bool remote_make_folder(struct remote *remote, const char *folder, const char **
 {
     struct ssh_script script = {"mkdir -p -- \"$1\" && CDPATH= cd -- \"$1\" && printf %s \"$PWD\""};
     strv_add(remote->ctx->arena, &script.arguments, folder);
-    return remote_run(remote, &script, NULL, absolute, err);
+    return remote_run(remote, &script, nullptr, absolute, err);
 }
 
 static bool take_and_count(struct reader *reader, struct error *err)
@@ -136,7 +136,7 @@ static bool send_once(struct remote *remote, const struct remote_file *files, si
                       struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_buf struct buf paths = {0};
+    scoped_buf struct buf paths = {};
     for (size_t i = 0; i < count; i++)
         buf_printf(&paths, "%s\n", files[i].path);
     const char *answer;
@@ -148,17 +148,17 @@ static bool send_once(struct remote *remote, const struct remote_file *files, si
 
     struct pool *pool = pool_new(arena, PARALLEL_FILES);
     struct progress progress = {.verb = "Pushing", .watched = pool};
-    VEC(struct transfer) transfers = {0};
+    VEC(struct transfer) transfers = {};
     for (size_t i = 0; i < count; i++) {
         const struct blob *blob = &files[i].blob;
-        long long whole = strtoll(sizes.items[2 * i], NULL, 10),
-                  begun = strtoll(sizes.items[2 * i + 1], NULL, 10);
+        long long whole = strtoll(sizes.items[2 * i], nullptr, 10),
+                  begun = strtoll(sizes.items[2 * i + 1], nullptr, 10);
         uint64_t offset =
             blob->file && begun > 0 ? MIN((uint64_t)begun, blob->size) / RESUME_BLOCK * RESUME_BLOCK : 0;
         if ((uint64_t)whole == blob->size)
             continue;
         vec_push(arena, &transfers,
-                 (struct transfer){{take_and_count}, NULL, remote, &progress, &files[i], offset});
+                 (struct transfer){{take_and_count}, nullptr, remote, &progress, &files[i], offset});
         progress.total += blob->size - offset;
     }
     vec_each(transfer, &transfers)
@@ -196,8 +196,8 @@ static bool tag_image(struct remote *remote, const struct image *image, const ch
     struct ssh_script read = {"[ ! -e \"$1\" ] || cat \"$1\""}, commit = {commit_script};
     strv_add(arena, &read.arguments, path_join(arena, layout, "index.json"));
     const char *text, *tag = remote_tag(arena, image);
-    json_t *earlier = NULL, *entry;
-    if (!remote_run(remote, &read, NULL, &text, err) ||
+    json_t *earlier = nullptr, *entry;
+    if (!remote_run(remote, &read, nullptr, &text, err) ||
         (*text && !json_parse(arena, text_bytes(text), read.arguments.items[0], &earlier, err)))
         return false;
 
@@ -212,7 +212,7 @@ static bool tag_image(struct remote *remote, const struct image *image, const ch
     strv_add(arena, &commit.arguments, path_join(arena, ".", layout), IMAGE_LAYOUT_MARKER);
     const char *content = json_pretty(arena, index);
     strv_add(arena, &commit.arguments, arena_printf(arena, "%zu", strlen(content)));
-    return remote_run(remote, &commit, content, NULL, err);
+    return remote_run(remote, &commit, content, nullptr, err);
 }
 
 bool remote_send_image(struct remote *remote, const struct image *image, const char *layout,
@@ -221,7 +221,7 @@ bool remote_send_image(struct remote *remote, const struct image *image, const c
     struct arena *arena = remote->ctx->arena;
     struct blobs blobs = blobs_of_image(arena, image);
     vec_push(arena, &blobs, blob_of_bytes("the manifest", image->manifest));
-    VEC(struct remote_file) files = {0};
+    VEC(struct remote_file) files = {};
     vec_each(blob, &blobs)
         vec_push(
             arena, &files,

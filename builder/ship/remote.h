@@ -22,7 +22,7 @@ struct remote_file {
 bool remote_send_files(struct remote *remote, const struct remote_file *files, size_t count,
                        struct error *err);
 
-/* Runs a script that may be run twice, again after a break. `input` may be NULL. The script can call
+/* Runs a script that may be run twice, again after a break. `input` may be null. The script can call
  * `has_digest FILE HEX`, which is true, too, on a host with no program for SHA-256. */
 bool remote_run(struct remote *remote, const struct ssh_script *script, const char *input,
                 const char **output, struct error *err);

@@ -11,10 +11,10 @@
 static bool names_wanted_gpu(struct arena *arena, const struct catalog *catalog, const struct target *target,
                              const char *name)
 {
-    struct strv words = strv_split(arena, name, "_-"), guesses = {0};
+    struct strv words = strv_split(arena, name, "_-"), guesses = {};
     strv_add(arena, &guesses, strv_join(arena, &words, " "));
     strv_add_array(arena, &guesses, words.items);
-    const char *capability = NULL;
+    const char *capability = nullptr;
     vec_each(guess, &guesses)
         if (!capability && (*guess)[strspn(*guess, "0123456789. ")]) /* a bare number could be anything */
             capability = catalog_capability(catalog, *guess);
@@ -25,12 +25,12 @@ static bool names_wanted_gpu(struct arena *arena, const struct catalog *catalog,
 static struct strv ask_sinfo(struct arena *arena, const struct target *target, const char *format)
 {
     const struct catalog *catalog = catalog_load(arena);
-    scoped_error struct error not_on_a_cluster = {0};
-    struct strv found = {0};
+    scoped_error struct error not_on_a_cluster = {};
+    struct strv found = {};
     const char *output;
     if (!target->gpus.len ||
         !process_run(arena,
-                     &(struct process){(const char *[]){"sinfo", "--noheader", "--format", format, NULL}},
+                     &(struct process){(const char *[]){"sinfo", "--noheader", "--format", format, nullptr}},
                      &output, &not_on_a_cluster))
         return found;
     struct strv names = strv_split(arena, output, ",:() \n");
@@ -43,7 +43,7 @@ static struct strv ask_sinfo(struct arena *arena, const struct target *target, c
 
 static void select_nodes(struct arena *arena, const struct target *target, struct buf *script)
 {
-    struct strv features = ask_sinfo(arena, target, "%f"), types = {0};
+    struct strv features = ask_sinfo(arena, target, "%f"), types = {};
     if (!features.len)
         types = ask_sinfo(arena, target, "%G");
     buf_printf(script, "#SBATCH --gres=gpu:%s%s1\n", types.len ? types.items[0] : "", types.len ? ":" : "");
@@ -68,7 +68,7 @@ static bool choose_launcher(struct arena *arena, const struct job *job, const ch
         return error_set(err, ERROR_USAGE, "for Slurm, --engine takes pyxis or apptainer, not `%s`",
                          job->engine);
     vec_each(place, &job->places) {
-        const char *for_pyxis = with_pyxis ? place_for_pyxis(arena, *place) : NULL;
+        const char *for_pyxis = with_pyxis ? place_for_pyxis(arena, *place) : nullptr;
         if (for_pyxis) /* the name lets the second step reuse what the first has unpacked */
             *launcher =
                 arena_printf(arena,
@@ -93,10 +93,10 @@ static bool choose_launcher(struct arena *arena, const struct job *job, const ch
 
 bool job_for_slurm(struct arena *arena, const struct job *job, const char **out, struct error *err)
 {
-    const char *launcher = NULL;
+    const char *launcher = nullptr;
     if (!choose_launcher(arena, job, &launcher, err))
         return false;
-    scoped_buf struct buf script = {0};
+    scoped_buf struct buf script = {};
     buf_printf(&script, "#!/bin/sh\n#SBATCH --job-name=%s\n#SBATCH --nodes=%u\n", job_name(arena, job),
                job->nodes);
     select_nodes(arena, job->target, &script);

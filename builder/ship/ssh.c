@@ -20,14 +20,15 @@ enum {
 struct ssh {
     const char *host;
     struct strv options;
-    const char *sockets; /* the folder of our own shared connection; NULL if the user's is used */
+    const char *sockets; /* the folder of our own shared connection; null if the user's is used */
 };
 
 static bool parse_url(struct arena *arena, const char *rest, struct ssh_destination *out)
 {
     size_t len = strcspn(rest, "/");
     char *host = arena_copy(arena, rest, len), *sign = strrchr(host, '@'), *name = sign ? sign + 1 : host;
-    char *bracket = *name == '[' ? strchr(name, ']') : NULL, *colon = strchr(bracket ? bracket : name, ':');
+    char *bracket = *name == '[' ? strchr(name, ']') : nullptr,
+         *colon = strchr(bracket ? bracket : name, ':');
     if (sign && memchr(host, ':', (size_t)(sign - host)))
         return false;
     if (colon) {
@@ -63,7 +64,7 @@ const char *ssh_host(const struct ssh *ssh)
 
 static struct strv command_with(const struct ssh *ssh, struct arena *arena, const char *option)
 {
-    struct strv argv = {0};
+    struct strv argv = {};
     strv_add(arena, &argv, "ssh");
     strv_add_array(arena, &argv, ssh->options.items);
     strv_add(arena, &argv, option, "--", ssh->host);
@@ -74,7 +75,7 @@ static struct strv command_with(const struct ssh *ssh, struct arena *arena, cons
  * no character that any shell takes for special inside single quotes. */
 static const char *for_any_shell(struct arena *arena, const char *script)
 {
-    scoped_buf struct buf line = {0};
+    scoped_buf struct buf line = {};
     buf_add_text(&line, "exec sh -c 'eval \"$(printf \"$0\")\"' '");
     for (; *script; script++)
         if (isprint((unsigned char)*script) && !strchr("'\\%!", *script))
@@ -141,8 +142,8 @@ static void disconnect(void *argument)
 {
     const struct ssh *ssh = argument;
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error ends_by_itself = {0};
-    process_run(arena, &(struct process){command_with(ssh, arena, "-Oexit").items}, NULL, &ends_by_itself);
+    scoped_error struct error ends_by_itself = {};
+    process_run(arena, &(struct process){command_with(ssh, arena, "-Oexit").items}, nullptr, &ends_by_itself);
     folder_remove(ssh->sockets, &ends_by_itself);
 }
 
@@ -180,6 +181,6 @@ bool ssh_open(struct context *ctx, const struct ssh_destination *destination, st
         !strstr(settings, "\nproxycommand "))
         strv_add(arena, &ssh->options, arena_printf(arena, "-oConnectTimeout=%.0f", http_patience()));
     return share_connection(arena, ssh, settings, err) &&
-           (ssh_run(ssh, arena, &(struct ssh_script){":"}, NULL, NULL, err) ||
+           (ssh_run(ssh, arena, &(struct ssh_script){":"}, nullptr, nullptr, err) ||
             error_hint(err, "check that `ssh %s` works", ssh->host));
 }

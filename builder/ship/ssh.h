@@ -10,8 +10,8 @@
 
 struct ssh_destination {
     const char *host;   /* with "USER@", if given */
-    const char *port;   /* NULL if not given */
-    const char *folder; /* absolute, or relative to the remote home; NULL if not given */
+    const char *port;   /* Null if not given */
+    const char *folder; /* absolute, or relative to the remote home; null if not given */
 };
 
 /* "[USER@]HOST" or "ssh://[USER@]HOST[:PORT][/DIR]", where "/~/DIR" is in the remote home. */
@@ -32,10 +32,10 @@ struct ssh_script {
 
 /* The argv that runs it, for process_start, where the streams are the user's or the caller's. */
 const char *const *ssh_command(const struct ssh *ssh, struct arena *arena, const struct ssh_script *script);
-/* Runs it on `input`, which may be NULL, and collects what it prints, without what the login's start-up files
+/* Runs it on `input`, which may be null, and collects what it prints, without what the login's start-up files
  * do. A broken connection is ERROR_NETWORK; no other status is an error. */
 bool ssh_capture(const struct ssh *ssh, struct arena *arena, const struct ssh_script *script,
                  struct reader *input, struct process_result *out, struct error *err);
-/* The same, but a non-zero status is an ERROR_HOST that quotes its stderr. `output` may be NULL. */
+/* The same, but a non-zero status is an ERROR_HOST that quotes its stderr. `output` may be null. */
 bool ssh_run(const struct ssh *ssh, struct arena *arena, const struct ssh_script *script,
              struct reader *input, const char **output, struct error *err);

@@ -31,6 +31,6 @@ bool push_to_engine(struct context *ctx, const struct image *image, const char *
         !store_load(ctx, program, image, &stored, err))
         return false;
     *out = (struct shipment){stored.id, stored.is_new ? image_size(image) : 0};
-    const char *const tag[] = {program, "tag", stored.id, reference_format(arena, &reference), NULL};
-    return process_run(arena, &(struct process){tag}, NULL, err);
+    const char *const tag[] = {program, "tag", stored.id, reference_format(arena, &reference), nullptr};
+    return process_run(arena, &(struct process){tag}, nullptr, err);
 }

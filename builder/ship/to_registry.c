@@ -15,7 +15,7 @@ static bool read_referrers(struct uploader *uploader, const char *tag, json_t **
 {
     struct arena *arena = uploader->ctx->arena;
     struct http_request request =
-        registry_request(uploader->registry, arena, NULL, arena_printf(arena, "manifests/%s", tag));
+        registry_request(uploader->registry, arena, nullptr, arena_printf(arena, "manifests/%s", tag));
     struct http_response response;
     json_t *index;
     *listed = json_keep(arena, json_array());

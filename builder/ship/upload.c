@@ -15,7 +15,7 @@ struct batch {
 struct upload {
     struct batch *batch;
     const struct blob *blob;
-    const char *mount_from;   /* another repository that has it, or NULL */
+    const char *mount_from;   /* another repository that has it, or null */
     struct registry *mounter; /* logged in to both */
     bool is_there;
 };
@@ -32,7 +32,7 @@ uint64_t upload_size_limit(const char *host)
         {"*.dkr.ecr.*.amazonaws.com", 52000 * MIB},
     };
     for (size_t i = 0; i < ARRAY_LEN(limits); i++)
-        if (text_matches_any(host, (const char *[]){limits[i].hosts, NULL}))
+        if (text_matches_any(host, (const char *[]){limits[i].hosts, nullptr}))
             return limits[i].limit;
     return UINT64_MAX;
 }
@@ -65,7 +65,7 @@ static void try_to_mount(struct upload *upload)
 {
     const struct uploader *uploader = upload->batch->uploader;
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error ignored = {0};
+    scoped_error struct error ignored = {};
     struct http_request request =
         registry_request(upload->mounter, arena, "POST",
                          arena_printf(arena, "blobs/uploads/?mount=sha256:%s&from=%s",
@@ -189,7 +189,7 @@ bool upload_blobs(struct uploader *uploader, const struct blobs *blobs, struct e
     struct pool *pool = pool_new(arena, HTTP_PARALLEL);
     struct batch batch = {uploader, {.verb = "Pushing", .watched = pool}};
     struct upload *uploads = arena_array(arena, struct upload, blobs->len);
-    struct map mounters = {0};
+    struct map mounters = {};
     for (size_t i = 0; i < blobs->len; i++) {
         uploads[i] = (struct upload){&batch, &blobs->items[i]};
         if (!plan_mount(&uploads[i], &mounters, err))
@@ -230,5 +230,5 @@ bool uploader_open(struct context *ctx, const struct reference *reference, struc
                    struct error *err)
 {
     *out = (struct uploader){ctx, http_open(ctx), *reference};
-    return registry_open(ctx, out->http, reference, "pull,push", NULL, &out->registry, err);
+    return registry_open(ctx, out->http, reference, "pull,push", nullptr, &out->registry, err);
 }

@@ -43,7 +43,7 @@ static const struct package *find_alternative(struct arena *arena, const struct 
         if (package)
             return package;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void take(struct closure *closure, const struct package *package)
@@ -77,7 +77,7 @@ void dpkg_split(struct arena *arena, const struct packages *locked, struct packa
 static bool holds_private_key(const char *host_path)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error too_large = {0};
+    scoped_error struct error too_large = {};
     struct stat status;
     struct bytes content;
     return lstat(host_path, &status) == 0 && S_ISREG(status.st_mode) &&
@@ -98,7 +98,7 @@ static bool is_left_out(const char *path, const char *host_path)
                                              "var/lib/dbus/machine-id",
                                              "var/lib/*/.erlang.cookie",
                                              "var/lib/systemd/random-seed",
-                                             NULL};
+                                             nullptr};
     static const char *const litter[] = {"etc/.pwd.lock",
                                          "etc/group-",
                                          "etc/gshadow-",
@@ -115,7 +115,7 @@ static bool is_left_out(const char *path, const char *host_path)
                                          "var/log/*.log",
                                          "var/log/apt/*",
                                          "var/tmp/*",
-                                         NULL};
+                                         nullptr};
     return text_matches_any(path, identities) || text_matches_any(path, litter) ||
            holds_private_key(host_path);
 }
@@ -126,8 +126,8 @@ static bool gather(struct context *ctx, struct fetcher *fetcher, const struct pa
 {
     struct download *downloads = arena_array(arena, struct download, packages->len);
     for (size_t i = 0; i < packages->len; i++)
-        downloads[i] = download_of_package(&packages->items[i], NULL);
-    if (!fetch_all(fetcher, downloads, packages->len, NULL, err) ||
+        downloads[i] = download_of_package(&packages->items[i], nullptr);
+    if (!fetch_all(fetcher, downloads, packages->len, nullptr, err) ||
         !cache_scratch(ctx->cache, arena, folder, err))
         return false;
     for (size_t i = 0; i < packages->len; i++) {
@@ -142,13 +142,13 @@ bool dpkg_install(struct context *ctx, struct fetcher *fetcher, const struct tre
                   const struct dpkg_run *run, const struct piece **out, struct error *err)
 {
     scoped_arena struct arena *arena = arena_new();
-    struct map env = {0};
+    struct map env = {};
     map_put(arena, &env, "DEBIAN_FRONTEND", "noninteractive");
     map_put(arena, &env, "DEBCONF_NONINTERACTIVE_SEEN", "true");
     map_put(arena, &env, "LC_ALL", "C.UTF-8");
     map_put(arena, &env, "PERL_HASH_SEED", "0");
     map_put(arena, &env, "PYTHONHASHSEED", "0");
-    struct strv digests = {0};
+    struct strv digests = {};
     vec_each(package, run->packages)
         strv_add(arena, &digests, package->sha256.hex);
 
@@ -159,7 +159,7 @@ bool dpkg_install(struct context *ctx, struct fetcher *fetcher, const struct tre
         .codec = run->codec,
         .env = &env,
         .inputs = strv_join(arena, &digests, " "),
-        .installs = run->pieces ? run->pieces : &(struct pieces){0},
+        .installs = run->pieces ? run->pieces : &(struct pieces){},
         .ignores = is_left_out,
     };
     const char *script =

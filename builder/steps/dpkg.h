@@ -15,7 +15,7 @@ struct dpkg_run {
     const struct target *target;
     enum codec codec;
     const struct packages *packages;
-    /* Their pieces, which the result goes on top of. NULL for the essential ones, which the tree must have.
+    /* Their pieces, which the result goes on top of. Null for the essential ones, which the tree must have.
      */
     const struct pieces *pieces;
 };

@@ -28,8 +28,8 @@ static const char *identify(struct arena *arena, const char *host_path, bool fol
 {
     struct statx status;
     if (statx(AT_FDCWD, host_path, follow ? 0 : AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &status) != 0)
-        return NULL;
-    scoped_buf struct buf identity = {0};
+        return nullptr;
+    scoped_buf struct buf identity = {};
     buf_printf(&identity, "%llx %llx %x ", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
 
     struct file_handle *handle = arena_alloc(arena, sizeof *handle + MAX_HANDLE_SZ);
@@ -44,7 +44,7 @@ static const char *identify(struct arena *arena, const char *host_path, bool fol
 static const struct owner *look_up(const struct owners *owners, const char *path, const char *identity)
 {
     /* Editors give their copy the owner that they see, which is always root, so that says nothing. */
-    const struct owner *owner = identity ? map_get(&owners->by_file, identity) : NULL;
+    const struct owner *owner = identity ? map_get(&owners->by_file, identity) : nullptr;
     return owner && (owner->uid || owner->gid) ? owner : map_get(&owners->by_path, path);
 }
 
@@ -60,7 +60,7 @@ void owners_set(struct owners *owners, const char *path, const char *host_path, 
     const char *identity = identify(owners->arena, host_path, follow);
     if (!identity)
         return;
-    const struct owner *before = look_up(owners, path, identity) ?: &(struct owner){0};
+    const struct owner *before = look_up(owners, path, identity) ?: &(struct owner){};
     struct owner *after = arena_make(owners->arena, struct owner);
     after->uid = owner.uid == UNCHANGED ? before->uid : owner.uid;
     after->gid = owner.gid == UNCHANGED ? before->gid : owner.gid;
@@ -200,7 +200,7 @@ static int carry_out(struct owners *owners, pid_t caller, struct request request
 
 void owners_answer(struct owners *owners, int listener)
 {
-    struct seccomp_notif call = {0};
+    struct seccomp_notif call = {};
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0)
         return; /* the caller was interrupted or killed */
     struct seccomp_notif_resp answer = {.id = call.id,

@@ -21,7 +21,7 @@ struct owners {
 /* `path` is where the file is in the image, and `host_path` any name for it here, followed if `follow`. */
 void owners_set(struct owners *owners, const char *path, const char *host_path, bool follow,
                 struct owner owner);
-/* NULL if nothing is known. Does not follow a link. */
+/* Null if nothing is known. Does not follow a link. */
 const struct owner *owners_get(const struct owners *owners, const char *path, const char *host_path);
 
 /* From now on, calls by this thread and its children wait on `*listener`. It cannot be undone. */

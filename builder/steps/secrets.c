@@ -15,7 +15,7 @@ enum {
 
 static struct secret parse_option(struct arena *arena, const char *option)
 {
-    const char *id = text_after(option, "id="), *source = id ? strstr(id, ",src=") : NULL;
+    const char *id = text_after(option, "id="), *source = id ? strstr(id, ",src=") : nullptr;
     if (source)
         return (struct secret){arena_copy(arena, id, source - id), source + strlen(",src=")};
     size_t name_len = strcspn(option, "=/");
@@ -27,8 +27,8 @@ static struct secret parse_option(struct arena *arena, const char *option)
 /* From `HF_TOKEN=…`, `"api_key": "…"` or a .netrc's `password …`. */
 static struct strv find_values(struct arena *arena, const char *text)
 {
-    static const char *const names[] = {"*token", "*secret", "*password", "*key", NULL};
-    struct strv words = strv_split(arena, text, " \t\r\n=:,\"'"), values = {0};
+    static const char *const names[] = {"*token", "*secret", "*password", "*key", nullptr};
+    struct strv words = strv_split(arena, text, " \t\r\n=:,\"'"), values = {};
     for (size_t i = 1; i < words.len; i++)
         if (text_matches_any(text_lower(arena, words.items[i - 1]), names))
             vec_push(arena, &values, words.items[i]);
@@ -87,5 +87,5 @@ const struct secret *secrets_find(const struct secrets *secrets, struct bytes co
             if (holds(content, *value, SHORTEST_TELLING_VALUE))
                 return secret;
     }
-    return NULL;
+    return nullptr;
 }

@@ -22,5 +22,5 @@ struct secrets {
 bool secrets_load(struct arena *arena, const struct strv *options, struct secrets *out, struct error *err);
 /* Overwrites with stars whatever in `line` is a line or a value of a secret. */
 void secrets_mask(const struct secrets *secrets, char *line);
-/* The secret whose text or one of whose values is in `content`, or NULL. */
+/* The secret whose text or one of whose values is in `content`, or null. */
 const struct secret *secrets_find(const struct secrets *secrets, struct bytes content);

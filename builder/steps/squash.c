@@ -17,7 +17,7 @@ static bool add_whiteouts(struct piece_writer *writer, const struct node *was, c
         const char *name = path_name((*child)->path);
         const struct node *now = map_get(&is->children, name);
         if (!now && !piece_add_file(writer, path_join(arena, was->path, arena_printf(arena, ".wh.%s", name)),
-                                    0, (struct bytes){0}, err))
+                                    0, (struct bytes){}, err))
             return false;
         if (node_is(now, TAR_DIRECTORY) && !add_whiteouts(writer, *child, now, err))
             return false;
@@ -36,7 +36,7 @@ static bool add_placement(struct piece_writer *writer, const struct placement *p
         if (!placement_has(placement, i) || !node_is(placement->nodes[i], TAR_DIRECTORY))
             continue;
         struct tar_entry directory = layer_directory(placement->nodes[i]);
-        if (!piece_add(writer, &directory, NULL, err))
+        if (!piece_add(writer, &directory, nullptr, err))
             return false;
     }
     return placement_read(placement, add_entry, writer, err);
@@ -56,7 +56,7 @@ static bool produce(struct piece_writer *writer, void *state, struct error *err)
 bool squash(struct context *ctx, const struct tree *before, const struct tree *after, enum codec codec,
             const struct piece **out, struct error *err)
 {
-    scoped_buf struct buf pieces = {0};
+    scoped_buf struct buf pieces = {};
     vec_each(placement, &after->placements)
         piece_describe(placement->piece, &pieces);
     const struct piece_order order = {

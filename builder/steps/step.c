@@ -10,13 +10,13 @@
 
 static struct strv environment(struct arena *arena, const struct step *step)
 {
-    struct map values = {0};
+    struct map values = {};
     map_put(arena, &values, "HOME", "/root");
     map_put(arena, &values, "PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
     map_put(arena, &values, "SOURCE_DATE_EPOCH", arena_printf(arena, "%d", TAR_CONSTANT_TIME));
     for (size_t i = 0; step->env && i < step->env->entries.len; i++)
         map_put(arena, &values, step->env->entries.items[i].key, step->env->entries.items[i].value);
-    struct strv env = {0};
+    struct strv env = {};
     map_each(variable, &values)
         strv_add(arena, &env, arena_printf(arena, "%s=%s", variable->key, (const char *)variable->value));
     return env;
@@ -25,7 +25,7 @@ static struct strv environment(struct arena *arena, const struct step *step)
 static struct sha256 key_of(const struct tree *tree, const struct step *step)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_buf struct buf inputs = {0};
+    scoped_buf struct buf inputs = {};
     vec_each(placement, &tree->placements)
         piece_describe(placement->piece, &inputs);
     for (size_t i = 0; step->installs && i < step->installs->len; i++)
@@ -40,7 +40,7 @@ static struct sha256 key_of(const struct tree *tree, const struct step *step)
 
 static struct mounts all_mounts(struct arena *arena, const struct step *step)
 {
-    struct mounts mounts = {0};
+    struct mounts mounts = {};
     vec_each(mount, &step->mounts)
         vec_push(arena, &mounts, *mount);
     vec_each(secret, &step->secrets)
@@ -81,7 +81,7 @@ static bool execute(struct context *ctx, const struct tree *tree, const struct s
                                     .isolated = true,
                                     .no_network = !step->uses_network || ctx->offline};
     const struct supervision supervision = {&workspace.owners, &step->secrets,
-                                            step->shows_output ? ctx->ui : NULL};
+                                            step->shows_output ? ctx->ui : nullptr};
     const struct piece_order order = {
         *key, step->name, STEP_CODEC, .is_layer = true, .produce = capture, .state = &workspace};
     return supervise(&sandbox, &supervision, err) && piece_make(ctx, &order, out, err);
@@ -96,7 +96,7 @@ static bool copy_piece(struct piece_writer *writer, void *state, struct error *e
 {
     const struct piece *piece = state;
     vec_each(entry, &piece->entries)
-        if (entry->header.type == TAR_DIRECTORY && !piece_add(writer, &entry->header, NULL, err))
+        if (entry->header.type == TAR_DIRECTORY && !piece_add(writer, &entry->header, nullptr, err))
             return false;
     return piece_read(piece, copy_entry, writer, err);
 }

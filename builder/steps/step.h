@@ -16,21 +16,21 @@ struct step {
 
     /* With the tree's content, these make the cache key. */
     struct strv argv;
-    const struct map *env; /* on top of HOME, PATH and SOURCE_DATE_EPOCH; may be NULL */
-    const char *folder;    /* made if missing; NULL for the root */
-    const char *inputs; /* names whatever else decides the result, such as the mounts' content; may be NULL */
+    const struct map *env; /* on top of HOME, PATH and SOURCE_DATE_EPOCH; may be null */
+    const char *folder;    /* made if missing; null for the root */
+    const char *inputs; /* names whatever else decides the result, such as the mounts' content; may be null */
     /* Files that the command writes get the constant time plus this many minutes, so that make and Python can
      * tell a later step's from an earlier one's. */
     unsigned ordinal;
     /* For a package manager: the changes are taken against the tree with these pieces on top, and a file that
-     * has its piece's size and time is its piece's. May be NULL. */
+     * has its piece's size and time is its piece's. May be null. */
     const struct pieces *installs;
 
     struct mounts mounts;
     struct secrets secrets; /* a step that copies one into the tree fails */
     bool uses_network;      /* unless the context is offline */
     bool shows_output;      /* as it comes; a failure quotes its end in any case */
-    /* Whether to disregard a change to this path of the image, or below it. May be NULL. */
+    /* Whether to disregard a change to this path of the image, or below it. May be null. */
     bool (*ignores)(const char *path, const char *host_path);
 };
 

@@ -70,7 +70,7 @@ static bool transcribe(struct transcript *transcript, int output)
 
 static bool report_failure(const struct transcript *transcript, int status, struct error *err)
 {
-    scoped_buf struct buf lines = {0};
+    scoped_buf struct buf lines = {};
     buf_add_text(&lines, transcript->count ? ", after printing:" : " and printed nothing");
     for (size_t i = transcript->count - MIN(transcript->count, QUOTED_LINES); i < transcript->count; i++)
         buf_add_text(&lines, transcript->last[i % QUOTED_LINES].data);
@@ -93,7 +93,7 @@ static void *run(void *argument)
     sem_post(&runner->listening);
     runner->ran = intercepting && sandbox_run(&runner->sandbox, &runner->status, runner->err);
     close(runner->sandbox.output);
-    return NULL;
+    return nullptr;
 }
 
 static void attend(struct transcript *transcript, int output, int listener)
@@ -119,7 +119,7 @@ bool supervise(const struct sandbox *sandbox, const struct supervision *supervis
     runner.sandbox.output = runner.sandbox.errors = ends[1];
     sem_init(&runner.listening, 0, 0);
     pthread_t thread;
-    int failure = pthread_create(&thread, NULL, run, &runner);
+    int failure = pthread_create(&thread, nullptr, run, &runner);
     if (failure) {
         close(ends[1]);
         return error_errno(err, failure, "cannot start a sandbox");
@@ -133,7 +133,7 @@ bool supervise(const struct sandbox *sandbox, const struct supervision *supervis
     scoped_fd int listener = runner.listener;
     __attribute__((cleanup(transcript_release))) struct transcript transcript = {supervision};
     attend(&transcript, output, listener);
-    pthread_join(thread, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_join(thread, nullptr);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return runner.ran && (runner.status == 0 || report_failure(&transcript, runner.status, err));
 }

@@ -9,7 +9,7 @@
 struct supervision {
     struct owners *owners;
     const struct secrets *secrets; /* masked in the output */
-    struct ui *ui;                 /* shows each line as it comes; may be NULL */
+    struct ui *ui;                 /* shows each line as it comes; may be null */
 };
 
 /* A status other than 0 is an error that quotes the last lines of the output. */

@@ -51,7 +51,7 @@ bool workspace_open(struct context *ctx, struct arena *arena, const struct tree 
     if (!cache_scratch(ctx->cache, arena, &scratch, err) || !make_private(scratch, err))
         return false;
     *out = (struct workspace){arena, step, path_join(arena, scratch, "root"), {arena}, tree};
-    if (!unpack_tree(ctx, tree, &(struct unpack_options){0}, out->root, err))
+    if (!unpack_tree(ctx, tree, &(struct unpack_options){}, out->root, err))
         return false;
     chmod(out->root, 0755);
 
@@ -63,9 +63,9 @@ bool workspace_open(struct context *ctx, struct arena *arena, const struct tree 
         if (node_is(nodes.items[i], TAR_FILE))
             take_stamp(out, nodes.items[i]);
     }
-    out->started = time(NULL) - 1; /* the clock of files lags a little */
+    out->started = time(nullptr) - 1; /* the clock of files lags a little */
 
-    struct tree *expected = NULL;
+    struct tree *expected = nullptr;
     if (step->installs && !tree_extend(arena, tree, step->installs, &expected, err))
         return false;
     out->expected = expected ? expected : tree;
@@ -117,7 +117,7 @@ static void describe(const struct workspace *workspace, struct change *found, co
     entry->mode = mode & ALLPERMS;
     entry->size = S_ISREG(mode) ? found->status.st_size : 0;
     entry->mtime = found->status.st_mtime;
-    entry->link = S_ISLNK(mode) ? file_read_link(workspace->arena, found->host_path) : NULL;
+    entry->link = S_ISLNK(mode) ? file_read_link(workspace->arena, found->host_path) : nullptr;
 
     const struct owner *owner = owners_get(&workspace->owners, entry->path, found->host_path);
     if (owner) {
@@ -157,13 +157,13 @@ static void find_deletions(struct survey *survey, const struct node *folder, con
     }
 }
 
-/* `node` is the folder in the expected tree, or NULL if it is new. */
+/* `node` is the folder in the expected tree, or null if it is new. */
 static bool survey_folder(struct survey *survey, const struct change *folder, const struct node *node,
                           struct error *err)
 {
     struct arena *arena = survey->arena;
-    struct strv names = {0};
-    struct map present = {0};
+    struct strv names = {};
+    struct map present = {};
     make_readable(folder);
     if (!interrupt_check(err) || !folder_list(arena, folder->host_path, &names, err))
         return false;
@@ -180,7 +180,7 @@ static bool survey_folder(struct survey *survey, const struct change *folder, co
                              found.entry.path);
         map_put(arena, &present, *name, *name);
 
-        const struct node *child = node ? map_get(&node->children, *name) : NULL;
+        const struct node *child = node ? map_get(&node->children, *name) : nullptr;
         describe(survey->workspace, &found, child, &folder->entry);
         bool changed = is_change(survey->workspace, &found, child);
         if ((changed || S_ISDIR(mode)) && is_ignored(survey, found.entry.path))
@@ -188,7 +188,7 @@ static bool survey_folder(struct survey *survey, const struct change *folder, co
         if (changed)
             vec_push(arena, &survey->changes, found);
         if (S_ISDIR(mode) &&
-            !survey_folder(survey, &found, node_is(child, TAR_DIRECTORY) ? child : NULL, err))
+            !survey_folder(survey, &found, node_is(child, TAR_DIRECTORY) ? child : nullptr, err))
             return false;
     }
     if (node)
@@ -201,7 +201,7 @@ static bool check_for_secrets(const struct secrets *secrets, const struct tar_en
 {
     if (!secrets->len || !entry->size)
         return true;
-    void *content = mmap(NULL, entry->size, PROT_READ, MAP_PRIVATE, fd, 0);
+    void *content = mmap(nullptr, entry->size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (content == MAP_FAILED)
         return error_errno(err, errno, "cannot read `/%s`", entry->path);
     const struct secret *secret = secrets_find(secrets, (struct bytes){content, entry->size});
@@ -220,7 +220,7 @@ static bool write_change(const struct workspace *workspace, struct change *chang
     if (entry->mtime >= workspace->started || entry->type != TAR_FILE)
         entry->mtime = TAR_CONSTANT_TIME + workspace->step->ordinal * 60LL;
     if (entry->type != TAR_FILE)
-        return piece_add(writer, entry, NULL, err);
+        return piece_add(writer, entry, nullptr, err);
 
     if (change->status.st_nlink > 1) {
         const char *inode = arena_printf(workspace->arena, "%jx", (uintmax_t)change->status.st_ino);
@@ -228,7 +228,7 @@ static bool write_change(const struct workspace *workspace, struct change *chang
         if (entry->link) {
             entry->type = TAR_HARDLINK;
             entry->size = 0;
-            return piece_add(writer, entry, NULL, err);
+            return piece_add(writer, entry, nullptr, err);
         }
         map_put(workspace->arena, first_names, inode, entry->path);
     }
@@ -248,9 +248,9 @@ bool workspace_capture(const struct workspace *workspace, struct piece_writer *w
     if (!survey_folder(&survey, &top, workspace->expected->root, err))
         return false;
     vec_each(path, &survey.whiteouts)
-        if (!piece_add_file(writer, *path, 0, (struct bytes){0}, err))
+        if (!piece_add_file(writer, *path, 0, (struct bytes){}, err))
             return false;
-    struct map first_names = {0};
+    struct map first_names = {};
     vec_each(change, &survey.changes)
         if (!write_change(workspace, change, &first_names, writer, err))
             return false;

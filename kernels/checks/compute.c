@@ -27,11 +27,11 @@ bool check_vector(struct trial *trial)
     const float a = 2.5F;
     const float *x = random_units(trial, count, 1);
     float *y = random_units(trial, count, 2);
-    void *device_x = NULL;
-    void *device_y = NULL;
+    void *device_x = nullptr;
+    void *device_y = nullptr;
     if (!runtime_open(trial) || !runtime_upload(trial, &device_x, x, count * sizeof *x) ||
         !runtime_upload(trial, &device_y, y, count * sizeof *y) ||
-        !launch_saxpy(trial, a, device_x, device_y, count, NULL))
+        !launch_saxpy(trial, a, device_x, device_y, count, nullptr))
         return false;
 
     for (size_t i = 0; i < count; i++)
@@ -52,9 +52,9 @@ static bool multiply(struct trial *trial, const char *kernel, struct extent bloc
     const void *input_a = halves ? (const void *)halves_from_floats(trial, a, MATRIX_ELEMENTS) : a;
     const void *input_b = halves ? (const void *)halves_from_floats(trial, b, MATRIX_ELEMENTS) : b;
     size_t input_size = MATRIX_ELEMENTS * (halves ? sizeof(uint16_t) : sizeof(float));
-    void *device_a = NULL;
-    void *device_b = NULL;
-    void *device_c = NULL;
+    void *device_a = nullptr;
+    void *device_b = nullptr;
+    void *device_c = nullptr;
     unsigned side = MATRIX_SIDE;
     struct launch launch = {.kernel = kernel,
                             .grid = {.x = side / TILE, .y = side / TILE},
@@ -87,8 +87,8 @@ bool check_tensor_cores(struct trial *trial)
 static bool reduce(struct trial *trial, const char *kernel, const uint32_t *values, const uint32_t *want,
                    size_t count)
 {
-    void *input = NULL;
-    void *output = NULL;
+    void *input = nullptr;
+    void *output = nullptr;
     struct launch launch = {.kernel = kernel,
                             .grid = {.x = BLOCKS},
                             .block = {.x = BLOCK},
@@ -101,7 +101,7 @@ static bool reduce(struct trial *trial, const char *kernel, const uint32_t *valu
 bool check_shared_memory(struct trial *trial)
 {
     const uint32_t *values = random_words(trial, ELEMENTS, 1);
-    uint32_t sums[BLOCKS] = {0};
+    uint32_t sums[BLOCKS] = {};
     for (size_t i = 0; i < ELEMENTS; i++)
         sums[i / BLOCK] += values[i];
     return reduce(trial, "block_sums", values, sums, BLOCKS) &&
@@ -111,7 +111,7 @@ bool check_shared_memory(struct trial *trial)
 bool check_atomics(struct trial *trial)
 {
     const uint32_t *values = random_words(trial, ELEMENTS, 1);
-    uint32_t bins[HISTOGRAM_BINS] = {0};
+    uint32_t bins[HISTOGRAM_BINS] = {};
     for (size_t i = 0; i < ELEMENTS; i++)
         bins[values[i] % HISTOGRAM_BINS]++;
     return reduce(trial, "histogram", values, bins, HISTOGRAM_BINS) &&
@@ -123,9 +123,9 @@ bool check_streams(struct trial *trial)
 {
     const int turns = 16;
     float *host[2] = {random_units(trial, ELEMENTS, 1), random_units(trial, ELEMENTS, 2)};
-    void *device[2] = {0};
-    void *streams[2] = {0};
-    void *done = NULL;
+    void *device[2] = {};
+    void *streams[2] = {};
+    void *done = nullptr;
     if (!runtime_open(trial) || !runtime_event(trial, &done))
         return false;
     for (int i = 0; i < 2; i++)

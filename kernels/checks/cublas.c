@@ -96,7 +96,7 @@ static bool run_gemm(struct trial *trial, struct gemm *gemm, const void *a, cons
 
 bool check_cublas(struct trial *trial)
 {
-    struct cublas cublas = {0};
+    struct cublas cublas = {};
     struct gemm gemm = {.cublas = &cublas};
     if (!library_open(trial, &spec, &cublas.library) || !runtime_open(trial) ||
         !CALL(&cublas, cublasCreate_v2, &gemm.handle))

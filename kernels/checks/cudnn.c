@@ -75,9 +75,9 @@ static bool convolve(struct trial *trial, const struct cudnn *cudnn, const void 
     const int algorithm = CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM;
     const float one = 1;
     const float zero = 0;
-    struct descriptors of = {0};
-    void *handle = NULL;
-    void *workspace = NULL;
+    struct descriptors of = {};
+    void *handle = nullptr;
+    void *workspace = nullptr;
     size_t size = 0;
     return CALL(cudnn, cudnnCreate, &handle) && describe(cudnn, &of) &&
            CALL(cudnn, cudnnGetConvolutionForwardWorkspaceSize, handle, of.image, of.filter, of.convolution,
@@ -95,10 +95,10 @@ bool check_cudnn(struct trial *trial)
     for (int i = 0; i < OUTPUT_COUNT; i++)
         want[i] = convolve_at(image, weights, i);
 
-    struct cudnn cudnn = {0};
-    void *device_image = NULL;
-    void *device_weights = NULL;
-    void *device_output = NULL;
+    struct cudnn cudnn = {};
+    void *device_image = nullptr;
+    void *device_weights = nullptr;
+    void *device_output = nullptr;
     return library_open(trial, &spec, &cudnn.library) && runtime_open(trial) &&
            runtime_upload(trial, &device_image, image, IMAGE_COUNT * sizeof *image) &&
            runtime_upload(trial, &device_weights, weights, WEIGHT_COUNT * sizeof *weights) &&

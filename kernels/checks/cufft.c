@@ -47,9 +47,9 @@ bool check_cufft(struct trial *trial)
     float want[FLOATS];
     fourier_transform(signal, want);
 
-    struct cufft cufft = {0};
-    void *input = NULL;
-    void *output = NULL;
+    struct cufft cufft = {};
+    void *input = nullptr;
+    void *output = nullptr;
     int plan = 0;
     return library_open(trial, &spec, &cufft.library) && runtime_open(trial) &&
            runtime_upload(trial, &input, signal, sizeof want) && runtime_alloc(trial, &output, sizeof want) &&

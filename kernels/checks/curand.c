@@ -39,7 +39,7 @@ static bool sobol_matches(struct trial *trial, const struct curand *curand, void
     for (uint32_t i = 0; i < SAMPLES; i++)
         want[i] = sobol(i);
 
-    void *generator = NULL;
+    void *generator = nullptr;
     return CALL(curand, curandCreateGenerator, &generator, CURAND_RNG_QUASI_SOBOL32) &&
            CALL(curand, curandGenerate, generator, device, SAMPLES) &&
            runtime_expect_words(trial, "the Sobol sequence", device, want, SAMPLES);
@@ -48,14 +48,14 @@ static bool sobol_matches(struct trial *trial, const struct curand *curand, void
 static bool uniform_is_uniform(struct trial *trial, const struct curand *curand, void *device)
 {
     float *values = trial_alloc(trial, SAMPLES * sizeof *values);
-    void *generator = NULL;
+    void *generator = nullptr;
     if (!CALL(curand, curandCreateGenerator, &generator, CURAND_RNG_PSEUDO_DEFAULT) ||
         !CALL(curand, curandGenerateUniform, generator, device, SAMPLES) ||
         !runtime_download(trial, values, device, SAMPLES * sizeof *values))
         return false;
 
     const float nine_standard_errors = 0.01F;
-    float moments[2] = {0};
+    float moments[2] = {};
     for (size_t i = 0; i < SAMPLES; i++) {
         moments[0] += values[i] / SAMPLES;
         moments[1] += values[i] * values[i] / SAMPLES;
@@ -66,8 +66,8 @@ static bool uniform_is_uniform(struct trial *trial, const struct curand *curand,
 
 bool check_curand(struct trial *trial)
 {
-    struct curand curand = {0};
-    void *device = NULL;
+    struct curand curand = {};
+    void *device = nullptr;
     return library_open(trial, &spec, &curand.library) && runtime_open(trial) &&
            runtime_alloc(trial, &device, SAMPLES * sizeof(uint32_t)) &&
            sobol_matches(trial, &curand, device) && uniform_is_uniform(trial, &curand, device) &&

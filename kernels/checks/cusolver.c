@@ -28,10 +28,10 @@ enum {
 static bool solve(struct trial *trial, const struct cusolver *cusolver, void *matrix, void *right)
 {
     const int n = UNKNOWNS;
-    void *handle = NULL;
-    void *workspace = NULL;
-    void *pivots = NULL;
-    void *info = NULL;
+    void *handle = nullptr;
+    void *workspace = nullptr;
+    void *pivots = nullptr;
+    void *info = nullptr;
     int floats = 0;
     return CALL(cusolver, cusolverDnCreate, &handle) &&
            CALL(cusolver, cusolverDnSgetrf_bufferSize, handle, n, n, matrix, n, &floats) &&
@@ -47,16 +47,16 @@ bool check_cusolver(struct trial *trial)
     /* Column-major. A heavy diagonal keeps it well conditioned. */
     float *matrix = random_units(trial, MATRIX_ELEMENTS, 1);
     const float *solution = random_units(trial, UNKNOWNS, 2);
-    float right[UNKNOWNS] = {0};
+    float right[UNKNOWNS] = {};
     for (size_t column = 0; column < UNKNOWNS; column++) {
         matrix[column * UNKNOWNS + column] = UNKNOWNS;
         for (size_t row = 0; row < UNKNOWNS; row++)
             right[row] += matrix[column * UNKNOWNS + row] * solution[column];
     }
 
-    struct cusolver cusolver = {0};
-    void *device_matrix = NULL;
-    void *device_right = NULL;
+    struct cusolver cusolver = {};
+    void *device_matrix = nullptr;
+    void *device_right = nullptr;
     return library_open(trial, &spec, &cusolver.library) && runtime_open(trial) &&
            runtime_upload(trial, &device_matrix, matrix, MATRIX_ELEMENTS * sizeof *matrix) &&
            runtime_upload(trial, &device_right, right, sizeof right) &&

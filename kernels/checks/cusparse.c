@@ -38,7 +38,7 @@ static const float zero = 0;
 static bool multiply_until_cuda_10(const struct cusparse *cusparse, void *handle,
                                    const struct product *product)
 {
-    void *matrix = NULL;
+    void *matrix = nullptr;
     return CALL(cusparse, cusparseCreateMatDescr, &matrix) &&
            CALL(cusparse, cusparseScsrmv, handle, CUSPARSE_OPERATION_NON_TRANSPOSE, ROWS, ROWS, ENTRIES, &one,
                 matrix, product->values, product->row_starts, product->columns, product->x, &zero,
@@ -47,16 +47,16 @@ static bool multiply_until_cuda_10(const struct cusparse *cusparse, void *handle
 
 static bool multiply(struct trial *trial, const struct cusparse *cusparse, const struct product *product)
 {
-    void *handle = NULL;
+    void *handle = nullptr;
     if (!CALL(cusparse, cusparseCreate, &handle))
         return false;
     if (cusparse->cusparseScsrmv)
         return multiply_until_cuda_10(cusparse, handle, product);
 
-    void *matrix = NULL;
-    void *x = NULL;
-    void *y = NULL;
-    void *workspace = NULL;
+    void *matrix = nullptr;
+    void *x = nullptr;
+    void *y = nullptr;
+    void *workspace = nullptr;
     size_t size = 0;
     return CALL(cusparse, cusparseCreateCsr, &matrix, ROWS, ROWS, ENTRIES, product->row_starts,
                 product->columns, product->values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
@@ -75,9 +75,9 @@ bool check_cusparse(struct trial *trial)
     const int stride = ROWS / PER_ROW;
     const float *values = random_units(trial, ENTRIES, 1);
     const float *x = random_units(trial, ROWS, 2);
-    int row_starts[ROWS + 1] = {0};
+    int row_starts[ROWS + 1] = {};
     int columns[ENTRIES];
-    float want[ROWS] = {0};
+    float want[ROWS] = {};
     for (int entry = 0; entry < ENTRIES; entry++) {
         int row = entry / PER_ROW;
         row_starts[row + 1] = entry + 1;
@@ -85,8 +85,8 @@ bool check_cusparse(struct trial *trial)
         want[row] += values[entry] * x[columns[entry]];
     }
 
-    struct cusparse cusparse = {0};
-    struct product product = {0};
+    struct cusparse cusparse = {};
+    struct product product = {};
     return library_open(trial, &spec, &cusparse.library) && runtime_open(trial) &&
            runtime_upload(trial, &product.row_starts, row_starts, sizeof row_starts) &&
            runtime_upload(trial, &product.columns, columns, sizeof columns) &&

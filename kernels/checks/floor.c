@@ -57,7 +57,7 @@ static bool gpu_meets(struct trial *trial, const struct gpu *gpu, const char *ex
 static void require(struct trial *trial, const char *expression)
 {
     for (int i = 0; i < trial->machine->gpu_count && trial->result->status != STATUS_FAILED; i++) {
-        struct result outcome = {0};
+        struct result outcome = {};
         gpu_meets(&(struct trial){.machine = trial->machine, .result = &outcome}, &trial->machine->gpus[i],
                   expression);
         if (outcome.status != STATUS_PASSED || trial->result->status == STATUS_NONE)

@@ -40,7 +40,7 @@ static bool check_framework(struct trial *trial, const char *module)
     char text[PATH_MAX];
     ask_for_modesty();
     int status =
-        program_run((const char *[]){python, "-c", embedded_frameworks_source, module, NULL}, &output);
+        program_run((const char *[]){python, "-c", embedded_frameworks_source, module, nullptr}, &output);
     if (reported(&output, "loaded", text))
         trial_loaded(trial, text);
 

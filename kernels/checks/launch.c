@@ -24,7 +24,7 @@ bool check_runtime(struct trial *trial)
 static bool run_hello(struct trial *trial, enum code_kind code)
 {
     char text[HELLO_THREADS] = "";
-    void *out = NULL;
+    void *out = nullptr;
     struct launch launch = {.kernel = "hello",
                             .code = code,
                             .grid = {.x = 1},

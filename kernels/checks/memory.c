@@ -17,10 +17,10 @@ bool check_pinned(struct trial *trial)
 {
     const size_t count = PINNED_SIZE / sizeof(uint32_t);
     const uint32_t *words = random_words(trial, count, 1);
-    void *out = NULL;
-    void *back = NULL;
-    void *device = NULL;
-    void *stream = NULL;
+    void *out = nullptr;
+    void *back = nullptr;
+    void *device = nullptr;
+    void *stream = nullptr;
     if (!runtime_open(trial) || !runtime_alloc_pinned(trial, &out, PINNED_SIZE) ||
         !runtime_alloc_pinned(trial, &back, PINNED_SIZE) || !runtime_alloc(trial, &device, PINNED_SIZE) ||
         !runtime_stream(trial, &stream))
@@ -37,7 +37,7 @@ bool check_pinned(struct trial *trial)
 
 static bool pattern_holds(struct trial *trial, void *words, unsigned count, unsigned seed)
 {
-    void *counter = NULL;
+    void *counter = nullptr;
     unsigned intact = 0;
     struct launch write = {.kernel = "pattern_write",
                            .grid = {.x = count / BLOCK},
@@ -63,7 +63,7 @@ bool check_memory(struct trial *trial)
         return false;
 
     size_t size = runtime_modest_size(trial, PATTERN_SIZE);
-    void *words = NULL;
+    void *words = nullptr;
     if (!runtime_alloc(trial, &words, size))
         return false;
     for (size_t i = 0; i < COUNT_OF(seeds); i++)
@@ -82,7 +82,7 @@ struct copy {
 static bool queue_copy(struct trial *trial, const void *job)
 {
     const struct copy *copy = job;
-    return CUDA(trial, cudaMemcpyAsync, copy->to, copy->from, copy->size, copy->direction, NULL);
+    return CUDA(trial, cudaMemcpyAsync, copy->to, copy->from, copy->size, copy->direction, nullptr);
 }
 
 static bool measure_copy(struct trial *trial, const char *name, struct copy copy)
@@ -110,9 +110,9 @@ bool check_bandwidth(struct trial *trial)
     size_t host_size = runtime_modest_size(trial, HOST_COPY_SIZE);
     size_t device_size = runtime_modest_size(trial, DEVICE_COPY_SIZE);
     const uint32_t *words = random_words(trial, host_size / sizeof *words, 1);
-    void *host = NULL;
-    void *first = NULL;
-    void *second = NULL;
+    void *host = nullptr;
+    void *first = nullptr;
+    void *second = nullptr;
     if (!runtime_alloc_pinned(trial, &host, host_size) || !runtime_alloc(trial, &first, device_size) ||
         !runtime_alloc(trial, &second, device_size))
         return false;

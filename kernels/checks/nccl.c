@@ -49,8 +49,8 @@ static bool prepare(struct trial *trial, struct rank *ranks, float *want, float 
 static bool all_reduce(struct trial *trial, const struct nccl *nccl, const struct rank *ranks, int operation)
 {
     int count = trial->machine->gpu_count;
-    void *communicators[MAX_GPUS] = {0};
-    if (!CALL(nccl, ncclCommInitAll, communicators, count, NULL) || !CALL(nccl, ncclGroupStart, ))
+    void *communicators[MAX_GPUS] = {};
+    if (!CALL(nccl, ncclCommInitAll, communicators, count, nullptr) || !CALL(nccl, ncclGroupStart, ))
         return false;
     for (int i = 0; i < count; i++)
         if (!CALL(nccl, ncclAllReduce, ranks[i].input, ranks[i].output, ELEMENTS, ncclFloat32, operation,
@@ -76,7 +76,7 @@ bool check_nccl(struct trial *trial)
     setenv("NCCL_IB_DISABLE", "1", 1);
     setenv("NCCL_DEBUG", "WARN", 1);
 
-    struct nccl nccl = {0};
+    struct nccl nccl = {};
     int version = 0;
     if (!library_open(trial, &spec, &nccl.library) || !runtime_open(trial) ||
         (nccl.ncclGetVersion && !CALL(&nccl, ncclGetVersion, &version)))
@@ -85,7 +85,7 @@ bool check_nccl(struct trial *trial)
     /* On one GPU a sum is a plain copy, while an average runs one of NCCL's kernels. */
     int count = trial->machine->gpu_count;
     bool average = version >= FIRST_WITH_AVERAGE;
-    struct rank ranks[MAX_GPUS] = {0};
+    struct rank ranks[MAX_GPUS] = {};
     float *want = trial_alloc(trial, ELEMENTS * sizeof *want);
     if (!prepare(trial, ranks, want, average ? 1 / (float)count : 1) ||
         !all_reduce(trial, &nccl, ranks, average ? ncclAvg : ncclSum))

@@ -51,7 +51,7 @@ static bool make_workspace(struct trial *trial, struct workspace *workspace)
 static bool read_release(struct trial *trial, const char *nvcc, char release[16])
 {
     struct tail output;
-    int status = program_run((const char *[]){nvcc, "-V", NULL}, &output);
+    int status = program_run((const char *[]){nvcc, "-V", nullptr}, &output);
     const char *found = strstr(output.text, "release ");
     return (status == 0 && found && sscanf(found, "release %15[0-9.]", release) == 1) ||
            program_failed(trial, "nvcc -V", status, &output);
@@ -64,13 +64,13 @@ static bool compile(struct trial *trial, const char *nvcc, const struct workspac
     char arch[32];
     snprintf(arch, sizeof arch, "-arch=sm_%d", gpu_arch(trial->gpu));
     struct tail output;
-    int status =
-        program_run((const char *[]){nvcc, "-o", workspace->program, workspace->source, arch, NULL}, &output);
+    int status = program_run(
+        (const char *[]){nvcc, "-o", workspace->program, workspace->source, arch, nullptr}, &output);
     *native =
         status == 0 || !(strstr(output.text, "gpu-architecture") || strstr(output.text, "gpu architecture"));
     if (!*native)
-        status =
-            program_run((const char *[]){nvcc, "-o", workspace->program, workspace->source, NULL}, &output);
+        status = program_run((const char *[]){nvcc, "-o", workspace->program, workspace->source, nullptr},
+                             &output);
     if (status == 0)
         return true;
     trial_hint(trial, "nvcc needs the runtime's headers and a host compiler that it accepts; a recipe's "
@@ -81,7 +81,7 @@ static bool compile(struct trial *trial, const char *nvcc, const struct workspac
 static bool run(struct trial *trial, const char *program)
 {
     struct tail output;
-    int status = program_run((const char *[]){program, NULL}, &output);
+    int status = program_run((const char *[]){program, nullptr}, &output);
     if (status != 0)
         return program_failed(trial, "the program that nvcc built", status, &output);
     if (strstr(output.text, HELLO_TEXT "\n"))

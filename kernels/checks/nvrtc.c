@@ -39,7 +39,7 @@ static bool compile(struct trial *trial, const struct nvrtc *nvrtc, void **progr
 {
     char arch[32];
     snprintf(arch, sizeof arch, "-arch=sm_%d", gpu_arch(trial->gpu));
-    if (!CALL(nvrtc, nvrtcCreateProgram, program, embedded_hello_source, "hello.cu", 0, NULL, NULL))
+    if (!CALL(nvrtc, nvrtcCreateProgram, program, embedded_hello_source, "hello.cu", 0, nullptr, nullptr))
         return false;
     if (!nvrtc->nvrtcCompileProgram)
         return library_lacks(&nvrtc->library, "nvrtcCompileProgram");
@@ -47,7 +47,7 @@ static bool compile(struct trial *trial, const struct nvrtc *nvrtc, void **progr
     int status = nvrtc->nvrtcCompileProgram(*program, *native ? 1 : 0, (const char *[]){arch});
     if (*native && status == NVRTC_ERROR_INVALID_OPTION) {
         *native = false;
-        status = nvrtc->nvrtcCompileProgram(*program, 0, NULL);
+        status = nvrtc->nvrtcCompileProgram(*program, 0, nullptr);
     }
     if (status != 0)
         print_log(trial, nvrtc, *program);
@@ -67,15 +67,15 @@ static bool fetch_code(struct trial *trial, const struct nvrtc *nvrtc, void *pro
 
 bool check_nvrtc(struct trial *trial)
 {
-    struct nvrtc nvrtc = {0};
+    struct nvrtc nvrtc = {};
     if (!library_open(trial, &spec, &nvrtc.library))
         return false;
 
-    bool native = nvrtc.nvrtcGetCUBIN != NULL; /* from CUDA 11.1 */
+    bool native = nvrtc.nvrtcGetCUBIN != nullptr; /* from CUDA 11.1 */
     int major = 0;
     int minor = 0;
-    void *program = NULL;
-    char *code = NULL;
+    void *program = nullptr;
+    char *code = nullptr;
     return CALL(&nvrtc, nvrtcVersion, &major, &minor) && compile(trial, &nvrtc, &program, &native) &&
            fetch_code(trial, &nvrtc, program, native, &code) && driver_run_hello(trial, code) &&
            trial_pass(trial, "NVRTC %d.%d: compiled a kernel to %s, and it ran", major, minor,

@@ -40,7 +40,7 @@ void tail_cause(const struct tail *tail, char *line, size_t size)
     *line = '\0';
     for (const char *text = tail->text + strspn(tail->text, " \r\n"); *text; text += strspn(text, " \r\n")) {
         size_t length = strcspn(text, "\r\n");
-        bool is_error = memmem(text, length, "rror:", strlen("rror:")) != NULL;
+        bool is_error = memmem(text, length, "rror:", strlen("rror:")) != nullptr;
         if (is_error || !found_error)
             snprintf(line, size, "%.*s", (int)length, text);
         found_error |= is_error;
@@ -78,7 +78,7 @@ static int cannot_start(struct tail *output)
 int program_run(const char *const argv[], struct tail *output)
 {
     int ends[2];
-    *output = (struct tail){0};
+    *output = (struct tail){};
     if (pipe2(ends, O_CLOEXEC) != 0)
         return cannot_start(output);
 

@@ -1,6 +1,5 @@
 #include "requirement.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -36,7 +35,7 @@ static bool is_version(const char *text)
 
 static unsigned long long next_field(const char **version)
 {
-    char *end = NULL;
+    char *end = nullptr;
     unsigned long long field = strtoull(*version, &end, 10);
     *version = end + (*end == '.');
     return field;

@@ -41,7 +41,7 @@ static bool query_gpu(const struct driver *driver, int device, struct gpu *gpu)
 /* NVML ignores CUDA_VISIBLE_DEVICES, so the two libraries meet at the PCI address. */
 static void query_nvml(const struct nvml *nvml, const char *pci_address, struct gpu *gpu)
 {
-    void *handle = NULL;
+    void *handle = nullptr;
     int brand = 0;
     if (!CALL(nvml, nvmlDeviceGetHandleByPciBusId_v2, pci_address, &handle))
         return;
@@ -66,9 +66,9 @@ static bool query_gpus(const struct driver *driver, struct machine *machine, int
 {
     /* CUDA works without NVML, so what goes wrong with it is recorded aside and dropped. */
     static const struct library_spec spec = {.stem = "libnvidia-ml", .functions = NVML_FUNCTIONS(API_NAME)};
-    struct result dropped = {0};
+    struct result dropped = {};
     struct trial aside = {.machine = machine, .result = &dropped};
-    struct nvml nvml = {0};
+    struct nvml nvml = {};
     bool have_nvml = library_open(&aside, &spec, &nvml.library) && CALL(&nvml, nvmlInit_v2, );
     if (!have_nvml || !CALL(&nvml, nvmlSystemGetDriverVersion, machine->driver, sizeof machine->driver))
         read_kernel_module_version(machine);
@@ -123,7 +123,7 @@ static bool start_driver(struct trial *trial, const struct driver *driver, int *
 bool check_driver(struct trial *trial)
 {
     struct machine *machine = trial->machine;
-    struct driver driver = {0};
+    struct driver driver = {};
     int count = 0;
     if (!open_driver(trial, &driver) || !start_driver(trial, &driver, &count))
         return false;

@@ -7,7 +7,7 @@
 static bool refused(const struct library *library, const char *function, int status)
 {
     const struct driver *driver = (const struct driver *)library;
-    const char *name = NULL;
+    const char *name = nullptr;
     if (!driver->cuGetErrorName || driver->cuGetErrorName(status, &name) != 0 || !name)
         trial_fail(library->trial, "%s returned %d", function, status);
     else
@@ -29,16 +29,16 @@ bool driver_open(struct trial *trial, struct driver *driver)
 static bool enter_context(const struct driver *driver)
 {
     int device = 0;
-    void *context = NULL;
+    void *context = nullptr;
     return CALL(driver, cuInit, 0) && CALL(driver, cuDeviceGet, &device, 0) &&
            CALL(driver, cuDevicePrimaryCtxRetain, &context, device) && CALL(driver, cuCtxSetCurrent, context);
 }
 
 bool driver_run_hello(struct trial *trial, const void *code)
 {
-    struct driver driver = {0};
-    void *module = NULL;
-    void *kernel = NULL;
+    struct driver driver = {};
+    void *module = nullptr;
+    void *kernel = nullptr;
     unsigned long long out = 0;
     void *arguments[] = {&out};
     char text[HELLO_THREADS] = "";
@@ -48,7 +48,8 @@ bool driver_run_hello(struct trial *trial, const void *code)
            CALL(&driver, cuModuleGetFunction, &kernel, module, "hello") &&
            CALL(&driver, cuMemAlloc_v2, &out, sizeof text) &&
            CALL(&driver, cuMemcpyHtoD_v2, out, text, sizeof text) &&
-           CALL(&driver, cuLaunchKernel, kernel, 1, 1, 1, HELLO_THREADS, 1, 1, 0, NULL, arguments, NULL) &&
+           CALL(&driver, cuLaunchKernel, kernel, 1, 1, 1, HELLO_THREADS, 1, 1, 0, nullptr, arguments,
+                nullptr) &&
            CALL(&driver, cuMemcpyDtoH_v2, text, out, sizeof text) &&
            expect_bytes(trial, "the greeting", text, HELLO_TEXT, sizeof HELLO_TEXT);
 }

@@ -61,8 +61,8 @@ static bool register_module(const struct runtime *runtime, struct module *module
 
     void **handle = begin(&module->wrapper);
     for (size_t i = 0; source->kernels[i]; i++)
-        add(handle, &module->stubs[i], source->kernels[i], source->kernels[i], -1, NULL, NULL, NULL, NULL,
-            NULL);
+        add(handle, &module->stubs[i], source->kernels[i], source->kernels[i], -1, nullptr, nullptr, nullptr,
+            nullptr, nullptr);
     if (end)
         end(handle);
     return true;
@@ -82,13 +82,13 @@ static const struct module *module_for(struct trial *trial, const struct source 
     struct module *module = malloc(sizeof *module);
     if (!module) {
         trial_fail(trial, "out of host memory");
-        return NULL;
+        return nullptr;
     }
-    module->wrapper =
-        (struct fatbin_wrapper){.magic = FATBIN_WRAPPER_MAGIC, .version = 1, .code = code, .prelinked = NULL};
+    module->wrapper = (struct fatbin_wrapper){
+        .magic = FATBIN_WRAPPER_MAGIC, .version = 1, .code = code, .prelinked = nullptr};
     module->next = runtime->modules;
     runtime->modules = module;
-    return register_module(runtime, module, source) ? module : NULL;
+    return register_module(runtime, module, source) ? module : nullptr;
 }
 
 static struct extent filled(struct extent extent)

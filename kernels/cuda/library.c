@@ -72,7 +72,7 @@ static void bind_functions(struct library *library, const char *names)
 static void read_version(struct library *library, const char *function)
 {
     int (*get_property)(int, int *) = dlsym(library->handle, function);
-    int parts[3] = {0};
+    int parts[3] = {};
     for (int i = 0; i < 3; i++)
         if (!get_property || get_property(i, &parts[i]) != 0)
             return;
@@ -94,7 +94,7 @@ bool library_open(struct trial *trial, const struct library_spec *spec, struct l
     if (!load(trial, spec->stem, &library->handle))
         return false;
 
-    struct link_map *map = NULL;
+    struct link_map *map = nullptr;
     if (dlinfo(library->handle, RTLD_DI_LINKMAP, &map) != 0)
         return trial_fail(trial, "cannot tell where %s is: %s", spec->stem, dlerror());
     library->path = map->l_name;

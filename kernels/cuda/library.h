@@ -6,7 +6,7 @@
  *     struct cufft { struct library library; CUFFT_FUNCTIONS(API_POINTER) };
  *     static const struct library_spec spec = {.stem = "libcufft", .functions = CUFFT_FUNCTIONS(API_NAME)};
  *
- * A function that this version lacks stays NULL. */
+ * A function that this version lacks stays null. */
 #pragma once
 
 #include "trial.h"

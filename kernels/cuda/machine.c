@@ -33,7 +33,7 @@ static struct throughput throughput_of(const struct gpu *gpu)
     for (size_t i = 0; i < sizeof throughputs / sizeof *throughputs; i++)
         if (throughputs[i].arch == gpu_arch(gpu))
             return throughputs[i];
-    return (struct throughput){0};
+    return (struct throughput){};
 }
 
 static double teraflops(const struct gpu *gpu, int multiply_adds)

@@ -24,7 +24,7 @@ static bool load(struct trial *trial)
 {
     static const struct library_spec spec = {
         .stem = "libcudart", .functions = RUNTIME_FUNCTIONS(API_NAME), .status_name = "cudaGetErrorName"};
-    struct runtime runtime = {0};
+    struct runtime runtime = {};
     if (!library_open(trial, &spec, &runtime.library))
         return false;
     runtime.library.refused = refused;
@@ -110,22 +110,22 @@ bool runtime_expect_words(struct trial *trial, const char *what, const void *dev
 bool runtime_time(struct trial *trial, bool (*work)(struct trial *, const void *), const void *job,
                   double *seconds)
 {
-    void *start = NULL;
-    void *stop = NULL;
+    void *start = nullptr;
+    void *stop = nullptr;
     if (!runtime_event(trial, &start) || !runtime_event(trial, &stop))
         return false;
 
     *seconds = INFINITY;
     for (int batch = 0; batch < TIMED_BATCHES; batch++) {
         /* The untimed call warms up, and keeps the GPU busy while the timed ones are queued. */
-        if (!work(trial, job) || !CUDA(trial, cudaEventRecord, start, NULL))
+        if (!work(trial, job) || !CUDA(trial, cudaEventRecord, start, nullptr))
             return false;
         for (int call = 0; call < CALLS_IN_A_BATCH; call++)
             if (!work(trial, job))
                 return false;
 
         float milliseconds = 0;
-        if (!CUDA(trial, cudaEventRecord, stop, NULL) || !CUDA(trial, cudaEventSynchronize, stop) ||
+        if (!CUDA(trial, cudaEventRecord, stop, nullptr) || !CUDA(trial, cudaEventSynchronize, stop) ||
             !CUDA(trial, cudaEventElapsedTime, &milliseconds, start, stop))
             return false;
         *seconds = fmin(*seconds, milliseconds / 1e3 / CALLS_IN_A_BATCH);

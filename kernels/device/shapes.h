@@ -12,4 +12,4 @@ enum {
 };
 
 /* A different word at every index, so that an aliased address shows as well as a stuck bit. */
-#define PATTERN_WORD(index, seed) (((index)*2654435761U) ^ (seed))
+#define PATTERN_WORD(index, seed) (((index) * 2654435761U) ^ (seed))

@@ -24,7 +24,7 @@ enum {
 };
 
 struct output {
-    const char *path; /* NULL if not wanted */
+    const char *path; /* Null if not wanted */
     FILE *file;
 };
 
@@ -71,7 +71,7 @@ static bool complain(const char *format, ...)
 
 static bool select_checks(char *names, uint64_t *selection)
 {
-    for (const char *name = strtok_r(names, ", ", &names); name; name = strtok_r(NULL, ", ", &names)) {
+    for (const char *name = strtok_r(names, ", ", &names); name; name = strtok_r(nullptr, ", ", &names)) {
         size_t i = 0;
         while (check_at(i) && strcasecmp(check_at(i)->name, name) != 0)
             i++;
@@ -87,7 +87,7 @@ static bool select_checks(char *names, uint64_t *selection)
 
 static bool parse_timeout(const char *text, double *seconds)
 {
-    char *end = NULL;
+    char *end = nullptr;
     *seconds = strtod(text, &end);
     return (*seconds > 0 && !*end) || complain("--timeout needs a number of seconds above 0, not `%s`", text);
 }
@@ -116,11 +116,11 @@ static bool parse_option(int option, struct options *options)
 static bool parse_options(int argc, char **argv, struct options *options)
 {
     static const struct option known[] = {
-        {"json", required_argument, NULL, 'j'}, {"junit", required_argument, NULL, 'u'},
-        {"only", required_argument, NULL, 'o'}, {"timeout", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},       {0},
+        {"json", required_argument, nullptr, 'j'}, {"junit", required_argument, nullptr, 'u'},
+        {"only", required_argument, nullptr, 'o'}, {"timeout", required_argument, nullptr, 't'},
+        {"help", no_argument, nullptr, 'h'},       {0},
     };
-    for (int option = 0; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;)
+    for (int option = 0; (option = getopt_long(argc, argv, "h", known, nullptr)) != -1;)
         if (!parse_option(option, options))
             return false;
 

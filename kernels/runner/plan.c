@@ -38,11 +38,11 @@ static const struct check checks[] = {
     {"tensorflow", check_tensorflow, SCOPE_MODEL, COMPANY_PARALLEL, false},
 };
 
-_Static_assert(COUNT_OF(checks) <= 64, "a selection has a bit for each check");
+static_assert(COUNT_OF(checks) <= 64, "a selection has a bit for each check");
 
 const struct check *check_at(size_t index)
 {
-    return index < COUNT_OF(checks) ? &checks[index] : NULL;
+    return index < COUNT_OF(checks) ? &checks[index] : nullptr;
 }
 
 static const struct entry *prerequisite(const struct plan *plan, const struct check *check, int gpu)
@@ -50,7 +50,7 @@ static const struct entry *prerequisite(const struct plan *plan, const struct ch
     for (const struct entry *entry = plan->entries; entry < plan->entries + plan->count; entry++)
         if (check->needs_runtime && entry->check->run == check_runtime && (gpu < 0 || entry->gpu == gpu))
             return entry;
-    return NULL;
+    return nullptr;
 }
 
 static void add(struct plan *plan, const struct check *check, int gpu)
@@ -65,9 +65,9 @@ static void add(struct plan *plan, const struct check *check, int gpu)
 struct plan *plan_create(void)
 {
     size_t size = sizeof(struct plan) + COUNT_OF(checks) * MAX_GPUS * sizeof(struct entry);
-    struct plan *plan = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    struct plan *plan = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (plan == MAP_FAILED)
-        return NULL;
+        return nullptr;
     add(plan, &checks[0], -1);
     return plan;
 }

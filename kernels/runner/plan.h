@@ -36,7 +36,7 @@ enum progress {
 struct entry {
     const struct check *check;
     int gpu;                   /* -1 for SCOPE_HOST */
-    const struct entry *needs; /* an earlier entry whose failure makes this one pointless; may be NULL */
+    const struct entry *needs; /* an earlier entry whose failure makes this one pointless; may be null */
     _Atomic enum progress progress;
     double started;
     struct result result;
@@ -49,10 +49,10 @@ struct plan {
     struct entry entries[];
 };
 
-/* The checks in the order that they run; NULL past the last. A selection has bit `index` set for each. */
+/* The checks in the order that they run; null past the last. A selection has bit `index` set for each. */
 const struct check *check_at(size_t index);
 
-/* A plan with only the `driver` check, which always runs. NULL if there is no memory. */
+/* A plan with only the `driver` check, which always runs. Null if there is no memory. */
 struct plan *plan_create(void);
 
 /* Adds the other selected checks, once `driver` has found the GPUs. */

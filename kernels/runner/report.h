@@ -17,6 +17,6 @@ struct table table_open(FILE *file);
 void table_catch_up(struct table *table, const struct plan *plan);
 void table_close(const struct table *table, const struct plan *plan, double seconds);
 
-/* `image_id` may be NULL. */
+/* `image_id` may be null. */
 void report_json(FILE *file, const struct plan *plan, const char *image_id, double seconds);
 void report_junit(FILE *file, const struct plan *plan, const char *image_id, double seconds);

@@ -30,7 +30,7 @@ static struct entry *first_waiting(struct plan *plan)
     for (struct entry *entry = plan->entries; entry < plan->entries + plan->count; entry++)
         if (entry->progress == ENTRY_WAITING)
             return entry;
-    return NULL;
+    return nullptr;
 }
 
 /* The end of the entries that go to one worker with `first`. */
@@ -47,7 +47,7 @@ static struct entry *batch_end(struct plan *plan, struct entry *first)
 static struct worker *room_for(const struct entry *entry, const struct machine *machine,
                                struct worker *workers)
 {
-    struct worker *idle = NULL;
+    struct worker *idle = nullptr;
     size_t running = 0;
     for (struct worker *worker = workers; worker < workers + MAX_WORKERS; worker++) {
         if (!worker->pid)
@@ -56,9 +56,9 @@ static struct worker *room_for(const struct entry *entry, const struct machine *
                  worker->first->check->company == COMPANY_PARALLEL)
             running++;
         else
-            return NULL;
+            return nullptr;
     }
-    return running < workers_allowed(machine) ? idle : NULL;
+    return running < workers_allowed(machine) ? idle : nullptr;
 }
 
 /* Waits a moment for the workers. False if there are none. */
@@ -68,7 +68,7 @@ static bool tend(struct worker *workers, double timeout)
     for (const struct worker *worker = workers; worker < workers + MAX_WORKERS; worker++)
         any |= worker->pid != 0;
     if (any)
-        poll(NULL, 0, TICK_MS);
+        poll(nullptr, 0, TICK_MS);
     for (struct worker *worker = workers; worker < workers + MAX_WORKERS; worker++)
         if (worker->pid)
             worker_tend(worker, timeout);
@@ -77,10 +77,10 @@ static bool tend(struct worker *workers, double timeout)
 
 void schedule_run(struct plan *plan, double timeout, struct table *table)
 {
-    struct worker workers[MAX_WORKERS] = {0};
+    struct worker workers[MAX_WORKERS] = {};
     for (bool busy = true; busy;) {
         struct entry *next = first_waiting(plan);
-        struct worker *worker = next ? room_for(next, &plan->machine, workers) : NULL;
+        struct worker *worker = next ? room_for(next, &plan->machine, workers) : nullptr;
         if (worker)
             worker_start(worker, &plan->machine, next, batch_end(plan, next));
         else

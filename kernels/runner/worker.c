@@ -67,8 +67,8 @@ static void run_entries(struct machine *machine, struct entry *first, const stru
     }
 }
 
-static _Noreturn void become_worker(int output, struct machine *machine, struct entry *first,
-                                    const struct entry *end)
+[[noreturn]] static void become_worker(int output, struct machine *machine, struct entry *first,
+                                       const struct entry *end)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
@@ -94,7 +94,7 @@ void worker_start(struct worker *worker, struct machine *machine, struct entry *
         return;
     }
 
-    fflush(NULL);
+    fflush(nullptr);
     pid_t pid = fork();
     if (pid == 0)
         become_worker(ends[1], machine, first, end);
@@ -120,7 +120,7 @@ static struct entry *latest_entry(const struct worker *worker)
 static void kill_worker(const struct worker *worker)
 {
     kill(worker->pid, SIGKILL);
-    for (int i = 0; i < REAP_ATTEMPTS && waitpid(worker->pid, NULL, WNOHANG) == 0; i++)
+    for (int i = 0; i < REAP_ATTEMPTS && waitpid(worker->pid, nullptr, WNOHANG) == 0; i++)
         usleep(REAP_INTERVAL_US);
 }
 

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     scoped_arena struct arena *arena = arena_new();
     struct shell *shell = shell_new(arena, tree_new(arena));
     shell_export(shell, "CONDA_PREFIX", "/opt/conda");
-    const char *obstacle = shell_follow(shell, arena_copy(arena, data, size), &(struct strv){0});
+    const char *obstacle = shell_follow(shell, arena_copy(arena, data, size), &(struct strv){});
     if (obstacle && shell_exported(shell).entries.len != 1)
         abort();
     return 0;

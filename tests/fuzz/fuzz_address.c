@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     scoped_free char *text = strndup((const char *)data, size);
     registry_challenge_value(arena, text, "realm");
     fetcher_find_link(arena, text, "a+b.whl");

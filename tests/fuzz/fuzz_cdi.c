@@ -7,8 +7,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void read_as(const char *name, struct bytes text)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
-    struct strv devices = {0};
+    scoped_error struct error err = {};
+    struct strv devices = {};
     strv_add(arena, &devices, "0");
     json_t *spec;
     struct cdi_edits edits;

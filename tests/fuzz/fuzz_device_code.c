@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct fatbin_scan whole = {0}, in_parts = {0};
+    struct fatbin_scan whole = {}, in_parts = {};
     fatbin_scan(&whole, (struct bytes){data, size});
     for (size_t at = 0, step = 1 + size % 23; at < size; at += step)
         fatbin_scan(&in_parts, (struct bytes){data + at, MIN(step, size - at)});

@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static struct bytes scan(struct arena *arena, struct bytes file, size_t step)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     scoped_writer struct writer *scanner = elf_scanner(file.len);
     for (size_t at = 0; at < file.len; at += step)
         if (!writer_write(scanner, file.data + at, MIN(step, file.len - at), &err))
@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!size)
         return 0;
     scoped_arena struct arena *arena = arena_new();
-    scoped_buf struct buf file = {0};
+    scoped_buf struct buf file = {};
     bool has_gap = data[size - 1] >= 0xf0;
     size_t head = has_gap ? size / 16 * (data[size - 1] & 0x0f) : size;
     buf_add(&file, data, head);

@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    struct gitignore rules = {0};
+    struct gitignore rules = {};
     gitignore_add(arena, &rules, "src", arena_copy(arena, data, size));
     gitignore_matches(&rules, "src/a/a/a/a/b.o", false);
     gitignore_matches(&rules, "src/build", true);

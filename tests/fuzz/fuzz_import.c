@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     struct source_file file = {"/nonexistent/paper/packages.txt"};
     struct import import = {arena, "/nonexistent"};
     if (!text_file_decode(arena, file.path, (struct bytes){data, size}, &file.text, &err))

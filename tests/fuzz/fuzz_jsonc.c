@@ -16,12 +16,12 @@ static bool is_subsequence(struct bytes part, struct bytes whole)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     json_auto_t *wanted =
         json_pack("{s:i, s:[{s:s}, s], s:{s:[i]}}", "v", 1, "l", "name", "a", "b", "o", "n", 2);
     struct jsonc_merge merge = {"input", {data, size}, wanted};
     struct bytes once, twice;
-    struct strv kept = {0};
+    struct strv kept = {};
     if (!jsonc_merge(arena, &merge, &once, &kept, &err))
         return 0;
     bool only_adds = is_subsequence(merge.text, once);

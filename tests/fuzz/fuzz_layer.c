@@ -16,10 +16,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void check_header(struct arena *arena, const struct tar_reader *tar, struct tar_entry entry)
 {
     entry.path = path_join(arena, "opt/conda", entry.path);
-    scoped_buf struct buf header = {0};
+    scoped_buf struct buf header = {};
     if (!tar_header_relocate(&header, tar_raw_header(tar), &entry))
         tar_header_encode(&header, &entry);
-    scoped_error struct error too_long = {0};
+    scoped_error struct error too_long = {};
     scoped_reader struct reader *written = reader_from_bytes(buf_bytes(&header));
     const struct tar_entry *back;
     if (tar_next(tar_reader_new(arena, written, 0), &back, &too_long) &&
@@ -41,14 +41,14 @@ static struct bytes with_checksums(struct arena *arena, const uint8_t *data, siz
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     scoped_reader struct reader *archive = reader_from_bytes(with_checksums(arena, data, size));
     struct tar_reader *tar = tar_reader_new(arena, archive, 0);
     struct piece piece = {.name = "layer", .is_layer = size % 2};
     struct indexer indexer = {arena, &piece, size};
     for (const struct tar_entry *entry; tar_next(tar, &entry, &err) && entry;) {
         check_header(arena, tar, *entry);
-        if (!index_add(&indexer, entry, tar_data(tar), NULL, &err))
+        if (!index_add(&indexer, entry, tar_data(tar), nullptr, &err))
             break;
     }
     struct tree *tree = tree_new(arena);

@@ -11,11 +11,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_buf struct buf cache = {0};
+    scoped_buf struct buf cache = {};
     buf_add(&cache, data, size);
     struct map paths = ld_cache_decode(arena, buf_bytes(&cache), EM_X86_64);
 
-    struct ld_cache_entries entries = {0};
+    struct ld_cache_entries entries = {};
     map_each(path, &paths)
         vec_push(arena, &entries, (struct ld_cache_entry){path->key, path->value, EM_X86_64});
     struct map again = ld_cache_decode(arena, ld_cache_encode(arena, &entries), EM_X86_64);

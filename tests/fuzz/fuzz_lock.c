@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     struct lock lock, again;
     if (!lock_parse(arena, "app.lock.json", (struct bytes){data, size}, &lock, &err))
         return 0;

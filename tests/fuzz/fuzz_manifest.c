@@ -8,8 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
-    const uint8_t *line_end = size ? memchr(data, '\n', size) : NULL;
+    scoped_error struct error err = {};
+    const uint8_t *line_end = size ? memchr(data, '\n', size) : nullptr;
     if (!line_end)
         return 0;
     struct bytes config = {data, (size_t)(line_end - data)};

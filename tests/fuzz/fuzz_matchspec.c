@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     struct strv lines = strv_split(arena, arena_copy(arena, data, size), "\n");
     struct matchspec spec;
     if (lines.len < 3 || !matchspec_parse(arena, lines.items[0], &spec, &err))

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     struct recipe recipe = {.folder = "/nonexistent"};
     const char *text = arena_copy(arena, data, size);
     if (strstr(text, "-r") || strstr(text, "-c") || strstr(text, "-\\"))

@@ -9,12 +9,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     const char *text = arena_copy(arena, data, size);
     const struct pip_requirements requirements = {&(struct recipe){.folder = "/nonexistent"}};
     const struct pylock pylock = {&requirements, "https://index.example/simple", text,
                                   text + MIN(strlen(text) + 1, size)};
-    struct packages packages = {0};
+    struct packages packages = {};
     if (pylock_read(arena, &pylock, &packages, &err))
         vec_each(package, &packages)
             if (!package->name || !package->details || (package->source && !package->version))

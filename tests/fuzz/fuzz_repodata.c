@@ -21,7 +21,7 @@ static bool measure(void *state, const struct conda_record *record, struct error
 /* Records never hold more text than the index does. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     scoped_reader struct reader *reader = reader_from_bytes((struct bytes){data, size});
     size_t read = 0;
     if ((!repodata_read(reader, measure, &read, &err) && err.kind != ERROR_INTEGRITY) || read > size)

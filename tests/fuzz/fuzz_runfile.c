@@ -21,13 +21,13 @@ static bool visit(void *state, const struct tar_entry *entry, struct reader *dat
     if (!text_equal(path_in_image(state, entry->path), entry->path))
         abort();
     nvidia_library_version(entry, "libcudart");
-    return !data || (entry->size <= MOST_BYTES_READ && reader_copy(data, entry->size, NULL, err));
+    return !data || (entry->size <= MOST_BYTES_READ && reader_copy(data, entry->size, nullptr, err));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     scoped_reader struct reader *file = reader_from_bytes((struct bytes){data, size});
     nvidia_archive_read(file, visit, arena, &err);
     return 0;

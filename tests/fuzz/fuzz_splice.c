@@ -11,8 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!bytes_skip(&packed, 4))
         return 0;
     struct edits edits = {little_endian(data, 3), 64 * (size_t)data[3]};
-    scoped_buf struct buf plain = {0};
-    scoped_buf struct buf spliced = {0};
+    scoped_buf struct buf plain = {};
+    scoped_buf struct buf spliced = {};
     splice_with_edits(packed, edits, SIZE_MAX, 512 * KIB, &plain, &spliced);
     if (!decodes_to(buf_bytes(&spliced), buf_bytes(&plain)))
         abort();

@@ -25,7 +25,7 @@ int setting(const char *name, int otherwise)
 static int list_item(const char *list, int index)
 {
     for (; list && index > 0; index--)
-        list = strchr(list, ',') ? strchr(list, ',') + 1 : NULL;
+        list = strchr(list, ',') ? strchr(list, ',') + 1 : nullptr;
     return list && *list ? atoi(list) : -1;
 }
 
@@ -67,7 +67,7 @@ int fault_in(const char *name, void *result, size_t size)
 
 int fault(const char *name)
 {
-    return fault_in(name, NULL, 0);
+    return fault_in(name, nullptr, 0);
 }
 
 /* A little-endian field of a fat binary. */

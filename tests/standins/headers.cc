@@ -11,9 +11,8 @@
 // numbers.
 template <class Ours, class Theirs>
 constexpr bool alike =
-    sizeof(Ours) == sizeof(Theirs) &&
-    std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> &&std::is_class_v<Ours> == std::is_class_v<Theirs> &&
-    !std::is_floating_point_v<Theirs>;
+    sizeof(Ours) == sizeof(Theirs) && std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> &&
+    std::is_class_v<Ours> == std::is_class_v<Theirs> && !std::is_floating_point_v<Theirs>;
 
 template <class... Ours, class Status, class... Theirs>
 constexpr bool agree(int (*)(Ours...), Status (*)(Theirs...))

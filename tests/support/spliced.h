@@ -21,7 +21,7 @@ static inline size_t edits_below(struct edits *edits, size_t bound)
 /* Copies up to `length` bytes to both writers, as the reader lends them. False at the end or at a fault. */
 static inline bool edits_copy(struct reader *in, size_t length, size_t most, struct writer *const out[2])
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     for (struct bytes part; length; length -= part.len)
         if (!reader_take(in, MIN(length, most), &part, &err) || !part.len ||
             !writer_write(out[0], part.data, part.len, &err) ||
@@ -33,7 +33,7 @@ static inline bool edits_copy(struct reader *in, size_t length, size_t most, str
 /* Replaces up to 600 bytes by as many, by more or by fewer. */
 static inline bool edits_apply(struct edits *edits, struct reader *in, struct writer *const out[2])
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     uint8_t patch[600];
     size_t dropped = edits_below(edits, sizeof patch);
     size_t added = edits_below(edits, 2) ? dropped : edits_below(edits, sizeof patch);
@@ -49,7 +49,7 @@ static inline bool edits_apply(struct edits *edits, struct reader *in, struct wr
 static inline void splice_with_edits(struct bytes packed, struct edits edits, size_t most, size_t limit,
                                      struct buf *plain, struct buf *spliced)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     scoped_reader struct reader *file = reader_from_bytes(packed);
     struct zstd_source *source = zstd_source_new(file);
     scoped_reader struct reader *in = &source->reader;
@@ -67,8 +67,8 @@ static inline void splice_with_edits(struct bytes packed, struct edits edits, si
 /* By a streaming decoder, which holds the frame to the window that it declares. */
 static inline bool decodes_to(struct bytes spliced, struct bytes plain)
 {
-    scoped_error struct error err = {0};
-    scoped_buf struct buf decoded = {0};
+    scoped_error struct error err = {};
+    scoped_buf struct buf decoded = {};
     scoped_reader struct reader *file = reader_from_bytes(spliced);
     scoped_reader struct reader *decoder = codec_decoder(file);
     return reader_read_all(decoder, plain.len, &decoded, &err) && decoded.len == plain.len &&

@@ -30,7 +30,7 @@ static inline int context_setup(void **state)
 {
     struct arena *arena = arena_new();
     struct context *ctx = arena_make(arena, struct context);
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     const char *folder = mkdtemp(arena_strdup(arena, "/tmp/cudabox-test-XXXXXX"));
     *ctx = (struct context){.arena = arena, .pool = pool_new(arena, 3), .ui = ui_new(arena, true)};
     *state = ctx;
@@ -41,7 +41,7 @@ static inline int context_teardown(void **state)
 {
     const struct context *ctx = *state;
     scoped_arena struct arena *arena = ctx->arena;
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     return folder_remove(cache_root(ctx->cache), &err) ? 0 : -1;
 }
 

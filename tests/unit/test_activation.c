@@ -13,7 +13,7 @@
 /* A tree of small files, given as path and content in turn. */
 static struct tree *tree_of(struct arena *arena, const char *const *files)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     struct piece *piece = arena_make(arena, struct piece);
     for (; *files; files += 2)
         vec_push(arena, &piece->entries,
@@ -28,7 +28,7 @@ static struct tree *tree_of(struct arena *arena, const char *const *files)
 
 static const char *listing(struct arena *arena, const struct map *env)
 {
-    struct strv lines = {0};
+    struct strv lines = {};
     map_each(variable, env)
         vec_push(arena, &lines, arena_printf(arena, "%s=%s", variable->key, (const char *)variable->value));
     strv_sort(&lines);
@@ -37,11 +37,11 @@ static const char *listing(struct arena *arena, const struct map *env)
 
 static const char *listing_by_bash(struct arena *arena, const char *script)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     const char *command = arena_printf(
         arena, "script() {\n%s\n}\nscript >/dev/null\nexec /usr/bin/env -u _ -u PWD -u SHLVL", script);
-    const char *const argv[] = {"bash", "--norc", "-c", command, NULL}, *const env[] = {"P=/opt/a b", NULL},
-                      *output;
+    const char *const argv[] = {"bash", "--norc", "-c", command, nullptr},
+                      *const env[] = {"P=/opt/a b", nullptr}, *output;
     assert_true(process_run(arena, &(struct process){argv, env}, &output, &err));
     struct strv lines = strv_split(arena, output, "\n");
     strv_sort(&lines);
@@ -77,7 +77,7 @@ static void scripts_set_what_they_set_in_bash(void **state)
     for (size_t i = 0; i < ARRAY_LEN(scripts); i++) {
         struct shell *shell = shell_new(arena, tree_new(arena));
         shell_export(shell, "P", "/opt/a b");
-        const char *obstacle = shell_follow(shell, scripts[i], &(struct strv){0});
+        const char *obstacle = shell_follow(shell, scripts[i], &(struct strv){});
         if (obstacle)
             fail_msg("`%s` uses %s", scripts[i], obstacle);
         struct map exported = shell_exported(shell);
@@ -106,7 +106,7 @@ static void a_script_that_cannot_be_followed_changes_nothing(void **state)
         scoped_arena struct arena *arena = arena_new();
         struct shell *shell = shell_new(arena, tree_new(arena));
         const char *obstacle =
-            shell_follow(shell, arena_printf(arena, "export A=1\n%s", rows[i][0]), &(struct strv){0});
+            shell_follow(shell, arena_printf(arena, "export A=1\n%s", rows[i][0]), &(struct strv){});
         assert_string_equal(obstacle ? obstacle : "", rows[i][1]);
         assert_int_equal(shell_exported(shell).entries.len, 0);
     }
@@ -131,12 +131,12 @@ static void activation_reads_declarations_then_scripts(void **state)
          "LD_LIBRARY_PATH=$CONDA_PREFIX/lib:$CONDA_PREFIX/lib/maps\n"
          "[ -d $CONDA_PREFIX/share/maps ] && export MAPS=yes; [ -f $CONDA_PREFIX/share/maps ] && export "
          "MAPS=no; unset GONE"),
-        NULL,
+        nullptr,
     };
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
-    struct map env = {0};
-    struct strv notes = {0};
+    scoped_error struct error err = {};
+    struct map env = {};
+    struct strv notes = {};
     map_put(arena, &env, "GONE", "1");
     assert_true(activation_apply(arena, tree_of(arena, files), &env, &notes, &err));
     assert_string_equal(listing(arena, &env),
@@ -154,5 +154,5 @@ int main(void)
         cmocka_unit_test(a_script_that_cannot_be_followed_changes_nothing),
         cmocka_unit_test(activation_reads_declarations_then_scripts),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

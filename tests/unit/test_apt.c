@@ -57,8 +57,8 @@ static void matches_relations(void **state)
         bool accepts;
     } examples[] = {
         {"libc6", "1", true},
-        {"libc6", NULL, true},
-        {"libc6 (>= 1)", NULL, false},
+        {"libc6", nullptr, true},
+        {"libc6 (>= 1)", nullptr, false},
         {"libc6 (>= 2.34)", "2.34", true},
         {"libc6(>>2.34)", "2.34", false},
         {"libc6 (<< 2.37)", "2.36-9", true},
@@ -85,7 +85,7 @@ static void refuses_what_is_no_relation(void **state)
                                            "git (~ 1)", "../git",   "a | b"};
     scoped_arena struct arena *arena = arena_new();
     for (size_t i = 0; i < ARRAY_LEN(examples); i++)
-        if (apt_relation_parse(arena, examples[i], &(struct apt_relation){0}))
+        if (apt_relation_parse(arena, examples[i], &(struct apt_relation){}))
             fail_msg("`%s` is accepted", examples[i]);
 }
 
@@ -124,8 +124,8 @@ static void compacts_an_index_however_it_arrives(void **state)
         "\nPackage: a\nDepends: b,\n c\n" REQUIRED "\n\n\nPackage: incomplete\n\nPackage: b\n" REQUIRED;
     for (unsigned seed = 0; seed < 200; seed++) {
         struct trickle source = {{.fill = fill_trickle}, text_bytes(text), seed};
-        scoped_buf struct buf compact = {0};
-        scoped_error struct error err = {0};
+        scoped_buf struct buf compact = {};
+        scoped_error struct error err = {};
         assert_true(apt_index_compact(&source.reader, &compact, &err));
 
         struct bytes rest = buf_bytes(&compact);
@@ -148,5 +148,5 @@ int main(void)
         cmocka_unit_test(reads_fields_of_the_first_stanza),
         cmocka_unit_test(compacts_an_index_however_it_arrives),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

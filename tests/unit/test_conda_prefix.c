@@ -24,8 +24,8 @@ static void binary_files_keep_their_length_and_their_strings(void **state)
     (void)state;
     static const char *const parts[] = {"/lib", ":", "/home/build/place", "x"};
     for (uint64_t round = 0, seed = 1; round < 2000; round++) {
-        scoped_buf struct buf input = {0};
-        scoped_buf struct buf expected = {0};
+        scoped_buf struct buf input = {};
+        scoped_buf struct buf expected = {};
         for (size_t count = random_below(&seed, 20); count; count--) {
             size_t kind = random_below(&seed, ARRAY_LEN(parts) + 2);
             if (kind < ARRAY_LEN(parts)) {
@@ -41,8 +41,8 @@ static void binary_files_keep_their_length_and_their_strings(void **state)
         }
         buf_add_zeros(&expected, input.len - expected.len);
 
-        scoped_error struct error err = {0};
-        scoped_buf struct buf actual = {0};
+        scoped_error struct error err = {};
+        scoped_buf struct buf actual = {};
         scoped_reader struct reader *source = reader_from_bytes(buf_bytes(&input));
         struct trickle trickle = {{.fill = fill_trickle}, source, round};
         scoped_reader struct reader *replaced = conda_prefix_replace_binary(&trickle.reader, PLACEHOLDER);
@@ -55,5 +55,5 @@ static void binary_files_keep_their_length_and_their_strings(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(binary_files_keep_their_length_and_their_strings)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

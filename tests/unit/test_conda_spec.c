@@ -66,7 +66,7 @@ static void specs_admit_what_conda_admits(void **state)
         {"x[build_number='>=1']", "2", "0", false},
     };
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct matchspec spec;
         assert_ok(matchspec_parse(arena, cases[i].spec, &spec, &err), &err);
@@ -86,7 +86,7 @@ static void broken_specs_are_refused(void **state)
     static const char *const broken[] = {"", ">=1", "x >=", "x >=1,", "x (>=1", "x[version=1", "x 1 2 3"};
     scoped_arena struct arena *arena = arena_new();
     for (size_t i = 0; i < ARRAY_LEN(broken); i++) {
-        scoped_error struct error err = {0};
+        scoped_error struct error err = {};
         struct matchspec spec;
         if (matchspec_parse(arena, broken[i], &spec, &err) || err.kind != ERROR_RECIPE)
             fail_msg("`%s` was accepted", broken[i]);
@@ -100,5 +100,5 @@ int main(void)
         cmocka_unit_test(specs_admit_what_conda_admits),
         cmocka_unit_test(broken_specs_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

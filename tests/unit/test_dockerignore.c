@@ -70,5 +70,5 @@ int main(void)
         cmocka_unit_test(follows_dockers_rules),
         cmocka_unit_test(searches_only_folders_that_exceptions_reach),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

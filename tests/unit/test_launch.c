@@ -17,5 +17,5 @@ static void a_folder_moves_only_if_it_would_hide_the_images_own(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_folder_moves_only_if_it_would_hide_the_images_own)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -11,7 +11,7 @@
 
 static void add_piece(struct context *ctx, struct tree *tree, const char *name, const char *own_file)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     struct draft draft = {.arena = ctx->arena};
     draft_text(&draft, "shared", "");
     draft_text(&draft, own_file, "");
@@ -24,7 +24,7 @@ static void a_pruned_piece_keeps_its_name_whatever_the_cache_holds(void **state)
 {
     (void)state;
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     char folder[] = "/tmp/cudabox-layer-XXXXXX";
     assert_non_null(mkdtemp(folder));
     setenv("CUDABOX_CACHE", folder, true);
@@ -49,5 +49,5 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pruned_piece_keeps_its_name_whatever_the_cache_holds),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

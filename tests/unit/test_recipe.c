@@ -15,7 +15,7 @@
 
 static struct recipe parse(struct arena *arena, const char *path, struct bytes text)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     struct recipe recipe;
     if (!recipe_parse(arena, path, text, &recipe, &err))
         fail_msg("%s", err.cause);
@@ -98,8 +98,8 @@ static void credentials_stay_out_of_the_document_and_the_request(void **state)
 
 static const char *refusal(struct arena *arena, const char *text)
 {
-    scoped_error struct error err = {0};
-    assert_false(recipe_parse(arena, "app.json", text_bytes(text), &(struct recipe){0}, &err));
+    scoped_error struct error err = {};
+    assert_false(recipe_parse(arena, "app.json", text_bytes(text), &(struct recipe){}, &err));
     assert_int_equal(error_exit_status(&err), 2);
     return arena_printf(arena, "%s\n%s", err.cause, err.hint ? err.hint : "");
 }
@@ -180,7 +180,7 @@ static void a_lock_reads_back_as_it_was_written(void **state)
 {
     (void)state;
     scoped_arena struct arena *arena = arena_new();
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     struct lock written = sample_lock(arena), read;
     const char *text = lock_format(arena, &written);
     assert_true(lock_parse(arena, "x", text_bytes(arena_printf(arena, "\xef\xbb\xbf%s", text)), &read, &err));
@@ -216,7 +216,7 @@ static void a_lock_is_not_trusted(void **state)
     struct lock lock = sample_lock(arena);
     const char *text = lock_format(arena, &lock);
     for (size_t i = 0; i < ARRAY_LEN(edits); i++) {
-        scoped_error struct error err = {0};
+        scoped_error struct error err = {};
         const char *at = strstr(text, edits[i][0]);
         const char *edited =
             arena_printf(arena, "%.*s%s%s", (int)(at - text), text, edits[i][1], at + strlen(edits[i][0]));
@@ -237,5 +237,5 @@ int main(void)
         cmocka_unit_test(a_lock_reads_back_as_it_was_written),
         cmocka_unit_test(a_lock_is_not_trusted),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

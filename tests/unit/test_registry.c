@@ -19,7 +19,7 @@ static void completes_names_as_docker_does(void **state)
         {"[::1]:5000/app:1", "[::1]:5000/app:1"},
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++) {
-        scoped_error struct error err = {0};
+        scoped_error struct error err = {};
         struct reference reference;
         assert_ok(reference_parse(ctx->arena, examples[i][0], &reference, &err), &err);
         assert_string_equal(reference_format(ctx->arena, &reference), examples[i][1]);
@@ -30,7 +30,7 @@ static void completes_names_as_docker_does(void **state)
 static void finds_docker_hubs_login_under_its_old_address(void **state)
 {
     const struct context *ctx = *state;
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     const char *path = path_join(ctx->arena, cache_root(ctx->cache), "config.json");
     struct reference reference;
     struct credentials credentials;
@@ -59,5 +59,5 @@ int main(void)
         context_test(finds_docker_hubs_login_under_its_old_address),
         cmocka_unit_test(knows_published_layer_limits),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

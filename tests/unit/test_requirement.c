@@ -86,5 +86,5 @@ int main(void)
         cmocka_unit_test(unknown_facts_count_only_when_they_decide),
         cmocka_unit_test(versions_compare_as_numbers),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

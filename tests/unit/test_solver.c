@@ -15,7 +15,7 @@ static struct candidate *offer(struct arena *arena, const char *name, const char
 }
 
 #define require(arena, list, text, ...)                                                                      \
-    require_any(arena, list, text, (struct candidate *[]){__VA_ARGS__, NULL})
+    require_any(arena, list, text, (struct candidate *[]){__VA_ARGS__, nullptr})
 
 static void require_any(struct arena *arena, struct requirements *list, const char *text,
                         struct candidate *const *matches)
@@ -29,11 +29,11 @@ static void require_any(struct arena *arena, struct requirements *list, const ch
 
 static const char *answer(struct arena *arena, const struct problem *problem)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     struct candidates chosen;
     if (!solver_choose(arena, problem, &chosen, &err))
         return arena_strdup(arena, err.cause);
-    struct strv words = {0};
+    struct strv words = {};
     vec_each(candidate, &chosen)
         vec_push(arena, &words, arena_printf(arena, "%s%s", (*candidate)->name, (*candidate)->version));
     strv_sort(&words);
@@ -48,7 +48,7 @@ static void a_pin_moves_only_when_it_must(void **state)
     struct candidate *lib1 = offer(arena, "lib", "1", 1), *lib2 = offer(arena, "lib", "2", 0);
     require(arena, &app1->needs, "lib", lib1, lib2);
     require(arena, &app2->needs, "lib 2", lib2);
-    struct problem problem = {0};
+    struct problem problem = {};
     require(arena, &problem.requests, "app", app1, app2);
     assert_string_equal(answer(arena, &problem), "app2 lib2");
     lib1->pinned = true;
@@ -65,7 +65,7 @@ static void the_first_alternative_wins_unless_another_is_there(void **state)
     struct candidate *gawk = offer(arena, "gawk", "", 0), *mawk = offer(arena, "mawk", "", 0);
     require(arena, &other->needs, "other | gawk", other, gawk);
     require(arena, &app->needs, "mawk | gawk", mawk, gawk);
-    struct problem problem = {0};
+    struct problem problem = {};
     require(arena, &problem.requests, "other", other);
     require(arena, &problem.requests, "app", app);
     assert_string_equal(answer(arena, &problem), "app mawk other");
@@ -81,7 +81,7 @@ static void a_conflict_is_explained(void **state)
     struct candidate *tool = offer(arena, "tool", "3", 0);
     require(arena, &app->needs, "lib >1", lib);
     require(arena, &lib->conflicts, "tool", tool, lib);
-    struct problem problem = {0};
+    struct problem problem = {};
     require(arena, &problem.requests, "app", app);
     assert_string_equal(answer(arena, &problem), "app1 lib2");
     require(arena, &problem.requests, "tool", tool);
@@ -96,8 +96,8 @@ static void a_missing_package_is_named(void **state)
 {
     (void)state;
     scoped_arena struct arena *arena = arena_new();
-    struct problem problem = {0};
-    require(arena, &problem.requests, "ghost", NULL);
+    struct problem problem = {};
+    require(arena, &problem.requests, "ghost", nullptr);
     assert_string_equal(
         answer(arena, &problem),
         "no set of packages meets all of these:\n  - the recipe asks for `ghost`, which nothing provides");
@@ -111,5 +111,5 @@ int main(void)
         cmocka_unit_test(a_conflict_is_explained),
         cmocka_unit_test(a_missing_package_is_named),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -23,7 +23,7 @@ static void add_repeat(struct buf *out, size_t len, size_t distance)
 /* Noise, runs and repeats from near and far, often at a distance used before: all that blocks inherit. */
 static struct buf generate(uint64_t *seed, size_t size, size_t farthest)
 {
-    struct buf data = {0};
+    struct buf data = {};
     size_t alphabet = 2 + random_below(seed, 255), distances[4] = {1, 4, 8, 64};
     add_random(&data, seed, 64, alphabet);
     while (data.len < size) {
@@ -48,7 +48,7 @@ static struct buf generate(uint64_t *seed, size_t size, size_t farthest)
 /* Ends a block after about `block` bytes, and now and then the frame if `has_frames`. */
 static struct buf compress(ZSTD_CCtx *zstd, struct bytes data, uint64_t *seed, size_t block, bool has_frames)
 {
-    struct buf packed = {0};
+    struct buf packed = {};
     for (ZSTD_inBuffer in = {data.data}; in.size < data.len;) {
         size_t len = 1 + random_below(seed, 2 * block);
         in.size = MIN(in.size + len, data.len);
@@ -73,8 +73,8 @@ static ZSTD_CCtx *compressor(size_t level, size_t window_log)
 /* Gives the size of the splice's output. */
 static size_t check_splice(const struct buf *packed, struct edits edits)
 {
-    scoped_buf struct buf plain = {0};
-    scoped_buf struct buf spliced = {0};
+    scoped_buf struct buf plain = {};
+    scoped_buf struct buf spliced = {};
     splice_with_edits(buf_bytes(packed), edits, SIZE_MAX, GIB, &plain, &spliced);
     if (!decodes_to(buf_bytes(&spliced), buf_bytes(&plain)))
         fail_msg("seed %zu decodes wrongly", (size_t)edits.seed);
@@ -108,7 +108,7 @@ static void matches_may_reach_the_edge_of_the_window_or_past_it(void **state)
         ZSTD_CCtx *zstd = compressor(1, 23 + is_past);
         ZSTD_CCtx_setParameter(zstd, ZSTD_c_enableLongDistanceMatching, 1);
         scoped_buf struct buf packed = compress(zstd, buf_bytes(&data), &seed, 4 * MIB, false);
-        check_splice(&packed, (struct edits){0});
+        check_splice(&packed, (struct edits){});
         check_splice(&packed, (struct edits){seed, 3 * MIB});
     }
 }
@@ -119,12 +119,12 @@ static void blocks_are_kept_again_after_an_edit(void **state)
     uint64_t seed = 1;
     scoped_buf struct buf data = generate(&seed, 4 * MIB, 16 * KIB);
     scoped_buf struct buf packed = compress(compressor(1, 17), buf_bytes(&data), &seed, 4 * MIB, false);
-    scoped_buf struct buf plain = {0};
-    scoped_buf struct buf spliced = {0};
+    scoped_buf struct buf plain = {};
+    scoped_buf struct buf spliced = {};
     splice_with_edits(buf_bytes(&packed), (struct edits){seed, MIB}, SIZE_MAX, GIB, &plain, &spliced);
     size_t samples = 20, kept = 0;
     for (size_t i = 0; i < samples; i++)
-        kept += memmem(spliced.data, spliced.len, packed.data + i * packed.len / samples, KIB) != NULL;
+        kept += memmem(spliced.data, spliced.len, packed.data + i * packed.len / samples, KIB) != nullptr;
     assert_in_range(kept, samples / 2, samples - 1);
 }
 
@@ -134,9 +134,9 @@ static void the_output_does_not_depend_on_how_writes_are_split(void **state)
     uint64_t seed = 2;
     scoped_buf struct buf data = generate(&seed, MIB, 64 * KIB);
     scoped_buf struct buf packed = compress(compressor(5, 16), buf_bytes(&data), &seed, 32 * KIB, false);
-    scoped_buf struct buf plain = {0};
-    scoped_buf struct buf whole = {0};
-    scoped_buf struct buf split = {0};
+    scoped_buf struct buf plain = {};
+    scoped_buf struct buf whole = {};
+    scoped_buf struct buf split = {};
     splice_with_edits(buf_bytes(&packed), (struct edits){seed, 200 * KIB}, SIZE_MAX, GIB, &plain, &whole);
     splice_with_edits(buf_bytes(&packed), (struct edits){seed, 200 * KIB}, 777, GIB, &plain, &split);
     assert_int_equal(whole.len, split.len);
@@ -151,5 +151,5 @@ int main(void)
         cmocka_unit_test(blocks_are_kept_again_after_an_edit),
         cmocka_unit_test(the_output_does_not_depend_on_how_writes_are_split),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

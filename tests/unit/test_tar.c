@@ -10,7 +10,7 @@
 
 static const char *random_path(struct arena *arena, uint64_t *seed)
 {
-    struct strv names = {0};
+    struct strv names = {};
     for (size_t count = 1 + random_below(seed, 6); count; count--) {
         size_t len = 1 + random_below(seed, random_below(seed, 3) ? 30 : 130);
         vec_push(arena, &names, memset(arena_alloc(arena, len + 1), 'a' + (int)random_below(seed, 26), len));
@@ -23,7 +23,7 @@ static struct tar_entry random_entry(struct arena *arena, uint64_t *seed)
     static const enum tar_type types[] = {TAR_FILE, TAR_FILE, TAR_SYMLINK, TAR_HARDLINK, TAR_DIRECTORY};
     struct tar_entry entry = {.path = random_path(arena, seed),
                               .type = types[random_below(seed, ARRAY_LEN(types))]};
-    entry.link = entry.type == TAR_SYMLINK || entry.type == TAR_HARDLINK ? random_path(arena, seed) : NULL;
+    entry.link = entry.type == TAR_SYMLINK || entry.type == TAR_HARDLINK ? random_path(arena, seed) : nullptr;
     entry.size = entry.type == TAR_FILE ? random_below(seed, 1500) : 0;
     entry.mode = (uint32_t)random_below(seed, 010000);
     entry.uid = (uint32_t)random_below(seed, 1 << 22);
@@ -33,7 +33,7 @@ static struct tar_entry random_entry(struct arena *arena, uint64_t *seed)
 
 static struct bytes archive_of(struct arena *arena, const struct tar_entry *entry, const struct buf *header)
 {
-    scoped_buf struct buf archive = {0};
+    scoped_buf struct buf archive = {};
     buf_add(&archive, header->data, header->len);
     buf_add_zeros(&archive, roundup(entry->size, TAR_BLOCK) + 2 * TAR_BLOCK);
     return buf_to_bytes(&archive, arena);
@@ -62,11 +62,11 @@ static void assert_libarchive_reads(struct arena *arena, struct bytes archive,
 static void headers_mean_the_same_to_us_and_to_libarchive(void **state)
 {
     struct arena *arena = ((struct context *)*state)->arena;
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     int relocated = 0;
     for (uint64_t round = 0, seed = 1; round < 3000; round++) {
         struct tar_entry entry = random_entry(arena, &seed);
-        scoped_buf struct buf header = {0};
+        scoped_buf struct buf header = {};
         tar_header_encode(&header, &entry);
         struct bytes archive = archive_of(arena, &entry, &header);
         assert_libarchive_reads(arena, archive, &entry);
@@ -75,14 +75,14 @@ static void headers_mean_the_same_to_us_and_to_libarchive(void **state)
         struct tar_reader *tar = tar_reader_new(arena, source, 0);
         const struct tar_entry *read;
         assert_ok(tar_next(tar, &read, &err), &err);
-        scoped_buf struct buf again = {0};
+        scoped_buf struct buf again = {};
         tar_header_encode(&again, read);
         assert_int_equal(again.len, header.len);
         assert_memory_equal(again.data, header.data, header.len);
 
         entry.path = arena_printf(arena, "opt/conda/%s", entry.path);
         entry.uid = 0;
-        scoped_buf struct buf moved = {0};
+        scoped_buf struct buf moved = {};
         if (tar_header_relocate(&moved, tar_raw_header(tar), &entry)) {
             relocated++;
             assert_int_equal(moved.len, header.len);
@@ -99,8 +99,8 @@ static void paths_that_leave_the_archive_are_refused(void **state)
                                         {"a/../../x", .type = TAR_DIRECTORY},
                                         {"x", "../../etc/shadow", TAR_HARDLINK}};
     for (size_t i = 0; i < ARRAY_LEN(hostile); i++) {
-        scoped_error struct error err = {0};
-        scoped_buf struct buf header = {0};
+        scoped_error struct error err = {};
+        scoped_buf struct buf header = {};
         tar_header_encode(&header, &hostile[i]);
         scoped_reader struct reader *source = reader_from_bytes(buf_bytes(&header));
         const struct tar_entry *read;
@@ -112,8 +112,8 @@ static void paths_that_leave_the_archive_are_refused(void **state)
 static struct bytes compress(struct arena *arena, enum codec codec, unsigned threads, struct bytes data,
                              uint64_t seed)
 {
-    scoped_error struct error err = {0};
-    scoped_buf struct buf packed = {0};
+    scoped_error struct error err = {};
+    scoped_buf struct buf packed = {};
     scoped_writer struct writer *sink = writer_to_buf(&packed);
     scoped_writer struct writer *encoder = codec_encoder(codec, pool_new(arena, threads), sink);
     for (size_t done = 0, len; done < data.len; done += len) {
@@ -146,8 +146,8 @@ static void compressed_bytes_do_not_depend_on_threads_or_writes(void **state)
         assert_int_equal(alone.len, together.len);
         assert_true(memcmp(alone.data, together.data, alone.len) == 0);
 
-        scoped_error struct error err = {0};
-        scoped_buf struct buf decoded = {0};
+        scoped_error struct error err = {};
+        scoped_buf struct buf decoded = {};
         assert_ok(decompress(alone, &decoded, &err), &err);
         assert_int_equal(decoded.len, size);
         assert_true(memcmp(decoded.data, data, size) == 0);
@@ -162,5 +162,5 @@ int main(void)
         context_test(paths_that_leave_the_archive_are_refused),
         context_test(compressed_bytes_do_not_depend_on_threads_or_writes),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

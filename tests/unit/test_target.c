@@ -11,7 +11,7 @@
 /* "TOOLKIT on DRIVER", with cuDNN's bounds if it is wanted; or the refusal and its hint. */
 static const char *outcome(struct arena *arena, const char *keys, struct target *target)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     struct recipe recipe;
     struct target_choices choices;
     assert_true(
@@ -33,7 +33,7 @@ static void check_outcomes(const char *const (*rows)[2], size_t count)
         char *keys = arena_strdup(arena, rows[i][0]);
         for (char *quote = keys; (quote = strchr(quote, '\''));)
             *quote = '"';
-        assert_string_equal(outcome(arena, keys, &(struct target){0}), rows[i][1]);
+        assert_string_equal(outcome(arena, keys, &(struct target){}), rows[i][1]);
     }
 }
 
@@ -98,7 +98,7 @@ static void a_flavor_has_only_what_its_toolkit_had(void **state)
 {
     (void)state;
     scoped_arena struct arena *arena = arena_new();
-    struct target target = {0};
+    struct target target = {};
     outcome(arena, "\"toolkit\": 9.2, \"flavor\": \"devel\"", &target);
     assert_string_equal(strv_join(arena, &target.components, " "),
                         "cublas cufft cupti curand cusolver cusparse gdb nccl npp nvcc nvrtc nvtx sanitizer");
@@ -144,12 +144,12 @@ static void gpus_are_known_by_every_usual_name(void **state)
         {"86", "8.6"},
         {"9", "9.0"},
         {"13.0", "13.0"},
-        {"RTX 6000", NULL},
-        {"A100 H100", NULL},
-        {"9.5", NULL},
-        {"sm_", NULL},
-        {"", NULL},
-        {"H10", NULL},
+        {"RTX 6000", nullptr},
+        {"A100 H100", nullptr},
+        {"9.5", nullptr},
+        {"sm_", nullptr},
+        {"", nullptr},
+        {"H10", nullptr},
     };
     scoped_arena struct arena *arena = arena_new();
     const struct catalog *catalog = catalog_load(arena);
@@ -170,7 +170,7 @@ static void architectures_are_those_that_nvcc_knows(void **state)
     const struct catalog *catalog = catalog_load(arena);
     struct strv gpus = strv_split(arena, "8.9 7.0 8.6", " ");
     struct strv some = toolkit_architectures(arena, catalog_toolkit(catalog, "11.3"), &gpus);
-    struct strv common = toolkit_architectures(arena, catalog_toolkit(catalog, "13.0"), &(struct strv){0});
+    struct strv common = toolkit_architectures(arena, catalog_toolkit(catalog, "13.0"), &(struct strv){});
     assert_string_equal(strv_join(arena, &some, " "), "7.0 8.6");
     assert_string_equal(strv_join(arena, &common, " "), "7.5 8.0 8.6 8.9 9.0 10.0 12.0");
 }
@@ -184,9 +184,9 @@ static void every_choice_runs_on_its_target(void **state)
     size_t offered = 0;
     vec_each(paired, &catalog->toolkits)
         vec_each(class, &catalog->gpus) {
-            scoped_error struct error err = {0};
+            scoped_error struct error err = {};
             struct recipe recipe = {.arch = "amd64", .driver = paired->driver};
-            struct target_choices choices = {0};
+            struct target_choices choices = {};
             vec_push(arena, &recipe.gpus, class->capability);
             assert_true(target_choices(catalog, &recipe, &choices, &err) || err.kind == ERROR_RECIPE);
             vec_each(choice, &choices) {
@@ -209,5 +209,5 @@ int main(void)
         cmocka_unit_test(architectures_are_those_that_nvcc_knows),
         cmocka_unit_test(every_choice_runs_on_its_target),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

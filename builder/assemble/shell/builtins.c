@@ -35,7 +35,8 @@ static int builtin_unfollowed(struct shell *shell, const struct strv *arguments)
 
 static int builtin_set(struct shell *shell, const struct strv *arguments)
 {
-    static const char *const harmless[] = {"[-+][euxv]", "[-+][euxv][euxv]", "[-+][euxv][euxv][euxv]", NULL};
+    static const char *const harmless[] = {"[-+][euxv]", "[-+][euxv][euxv]", "[-+][euxv][euxv][euxv]",
+                                           nullptr};
     vec_each(option, arguments)
         if (!text_matches_any(*option, harmless))
             return unknown_use(shell, "set");
@@ -60,7 +61,7 @@ static int builtin_local(struct shell *shell, const struct strv *arguments)
         const char *value = strchr(*argument, '=');
         if (!map_get(&shell->frame->hidden, name))
             map_put(shell->arena, &shell->frame->hidden, name, shell_variable(shell, name));
-        shell_set(shell, name, (struct variable){value ? value + 1 : NULL, false});
+        shell_set(shell, name, (struct variable){value ? value + 1 : nullptr, false});
     }
     return 0;
 }
@@ -70,9 +71,9 @@ static int builtin_unset(struct shell *shell, const struct strv *arguments)
     bool functions = arguments->len && text_equal(arguments->items[0], "-f");
     vec_each(name, arguments)
         if (functions)
-            map_put(shell->arena, &shell->functions, *name, NULL);
+            map_put(shell->arena, &shell->functions, *name, nullptr);
         else if (!text_equal(*name, "-v"))
-            shell_set(shell, *name, (struct variable){0});
+            shell_set(shell, *name, (struct variable){});
     return 0;
 }
 
@@ -88,7 +89,7 @@ static int builtin_shift(struct shell *shell, const struct strv *arguments)
 static int builtin_return(struct shell *shell, const struct strv *arguments)
 {
     shell->jump = JUMP_RETURN;
-    return arguments->len ? (uint8_t)strtol(arguments->items[0], NULL, 10) : shell->status;
+    return arguments->len ? (uint8_t)strtol(arguments->items[0], nullptr, 10) : shell->status;
 }
 
 static int builtin_break(struct shell *shell, const struct strv *arguments)
@@ -134,7 +135,7 @@ static int print_line(struct shell *shell, const char *line)
 static int builtin_echo(struct shell *shell, const struct strv *arguments)
 {
     if (arguments->len &&
-        text_matches_any(arguments->items[0], (const char *const[]){"-[neE]", "-[neE][neE]", NULL}))
+        text_matches_any(arguments->items[0], (const char *const[]){"-[neE]", "-[neE][neE]", nullptr}))
         return unknown_use(shell, "echo");
     return print_line(shell, strv_join(shell->arena, arguments, " "));
 }
@@ -157,8 +158,8 @@ static int builtin_dirname(struct shell *shell, const struct strv *arguments)
 /* Only the two programs with which conda's compilers split "NAME,VALUE". */
 static int builtin_sed(struct shell *shell, const struct strv *arguments)
 {
-    const char *program = arguments->len == 1 ? arguments->items[0] : NULL, *line = shell->input;
-    const char *comma = line && strchr(line, '\n') == strrchr(line, '\n') ? strchr(line, ',') : NULL;
+    const char *program = arguments->len == 1 ? arguments->items[0] : nullptr, *line = shell->input;
+    const char *comma = line && strchr(line, '\n') == strrchr(line, '\n') ? strchr(line, ',') : nullptr;
     if (comma && text_equal(program, "s,^[^\\,]*\\,\\(.*\\),\\1,"))
         buf_add_text(shell->output, comma + 1);
     else if (comma && text_equal(program, "s,^\\([^\\,]*\\)\\,.*,\\1,"))
@@ -205,10 +206,10 @@ const struct builtin *builtin_find(const char *name)
     };
     static const char *const others[] = {"declare", "typeset", "readonly", "read", "readarray",
                                          "mapfile", "let",     "exec",     "exit", "builtin",
-                                         "getopts", "until",   "select",   NULL};
+                                         "getopts", "until",   "select",   nullptr};
     static const struct builtin unfollowed = {"", builtin_unfollowed};
     for (size_t i = 0; i < ARRAY_LEN(builtins); i++)
         if (text_equal(builtins[i].name, name))
             return &builtins[i];
-    return text_matches_any(name, others) ? &unfollowed : NULL;
+    return text_matches_any(name, others) ? &unfollowed : nullptr;
 }

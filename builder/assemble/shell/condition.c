@@ -41,7 +41,7 @@ static const char *operand(struct condition *condition, bool is_pattern)
 
 static bool test_file(const struct tree *tree, char letter, const char *path)
 {
-    const struct node *node = *path == '/' ? tree_find(tree, path) : NULL;
+    const struct node *node = *path == '/' ? tree_find(tree, path) : nullptr;
     switch (letter) {
     case 'd':
         return node_is(node, TAR_DIRECTORY);
@@ -57,7 +57,7 @@ static bool test_file(const struct tree *tree, char letter, const char *path)
     case 'w':
         return false;
     default:
-        return node != NULL;
+        return node != nullptr;
     }
 }
 
@@ -68,10 +68,10 @@ static bool test_unary(struct condition *condition)
     if (letter == 'z' || letter == 'n')
         return (*value == '\0') == (letter == 'z');
     if (letter == 'v')
-        return shell_variable(condition->shell, value)->value != NULL;
+        return shell_variable(condition->shell, value)->value != nullptr;
     /* These are the host's, so only a running container knows. */
     if (!condition->is_idle &&
-        text_matches_any(value, (const char *const[]){"/dev/*", "/proc/*", "/sys/*", NULL}))
+        text_matches_any(value, (const char *const[]){"/dev/*", "/proc/*", "/sys/*", nullptr}))
         shell_give_up(condition->shell, "the host's devices");
     return test_file(condition->shell->tree, letter, value);
 }
@@ -91,15 +91,15 @@ static bool test_binary(struct condition *condition)
     if (!condition->is_idle && (!*left || *left_end || !*right || *right_end))
         shell_give_up(condition->shell, "arithmetic");
     const char *holding = a < b ? "-lt -le -ne" : a > b ? "-gt -ge -ne" : "-eq -le -ge";
-    return strstr(holding, relation) != NULL;
+    return strstr(holding, relation) != nullptr;
 }
 
 static bool test_or(struct condition *condition);
 
 static bool test_primary(struct condition *condition)
 {
-    static const char *const binary[] = {"=", "==", "!=", "-eq", "-ne", "-[lg][te]", NULL};
-    static const char *const unary[] = {"-[znvdfsxhLwer]", NULL}, *const any[] = {"*", NULL};
+    static const char *const binary[] = {"=", "==", "!=", "-eq", "-ne", "-[lg][te]", nullptr};
+    static const char *const unary[] = {"-[znvdfsxhLwer]", nullptr}, *const any[] = {"*", nullptr};
     if (is_next(condition, 1, binary) && is_next(condition, 2, any))
         return test_binary(condition);
     if (!is_next(condition, 1, any) || ++condition->depth > LIMIT_NESTING)

@@ -11,7 +11,7 @@
 
 struct expansion {
     struct shell *shell;
-    struct strv *fields; /* NULL if the result is not split */
+    struct strv *fields; /* Null if the result is not split */
     bool is_pattern;     /* quoted wildcards are then escaped */
     struct buf text;
     bool has_field; /* even an empty one, from "" */
@@ -66,7 +66,7 @@ static void add_arguments(struct expansion *to, bool quoted, bool each_a_field)
     }
 }
 
-/* NULL if it is unset. */
+/* Null if it is unset. */
 static const char *parameter(struct shell *shell, const char *name)
 {
     const struct strv *arguments = &shell->frame->arguments;
@@ -75,13 +75,13 @@ static const char *parameter(struct shell *shell, const char *name)
     if (text_is_identifier(name))
         return shell_variable(shell, name)->value;
     if (*name >= '1' && *name <= '9')
-        return (size_t)(*name - '1') < arguments->len ? arguments->items[*name - '1'] : NULL;
+        return (size_t)(*name - '1') < arguments->len ? arguments->items[*name - '1'] : nullptr;
     if (*name == '#')
         return arena_printf(shell->arena, "%zu", arguments->len);
     if (*name == '?' && shell->status != STATUS_UNKNOWN)
         return arena_printf(shell->arena, "%d", shell->status);
     shell_give_up(shell, *name == '?' ? "the result of a program" : "an expansion that is not known");
-    return NULL;
+    return nullptr;
 }
 
 static size_t name_length(const char *at)

@@ -79,13 +79,13 @@ static int run_command(struct shell *shell, const struct statement *command)
     }
 
     bool has_own_variables = word != command->words.items;
-    struct strv fields = {0};
+    struct strv fields = {};
     while (*word && !fields.len)
         expand_fields(shell, *word++, &fields);
     if (!fields.len)
         return 0;
     const struct statement *function = map_get(&shell->functions, fields.items[0]);
-    const struct builtin *builtin = function ? NULL : builtin_find(fields.items[0]);
+    const struct builtin *builtin = function ? nullptr : builtin_find(fields.items[0]);
     if (!function && !builtin)
         return skip_program(shell, fields.items[0]);
     if (builtin && builtin->only_prints && !shell->output && !text_equal(*word, "-v"))
@@ -135,7 +135,7 @@ static int run_pipeline(struct shell *shell, const struct statement *pipeline)
         return STATUS_UNKNOWN;
     const char *input = shell->input;
     for (size_t i = 0; i + 1 < pipeline->parts.len; i++) {
-        scoped_buf struct buf piped = {0};
+        scoped_buf struct buf piped = {};
         run_isolated(shell, pipeline->parts.items[i], input, &piped);
         input = buf_to_text(&piped, shell->arena);
         shell_spend(shell, piped.len);
@@ -150,7 +150,7 @@ static int run_chain(struct shell *shell, const struct statement *chain)
         const struct statement *next = chain->parts.items[i];
         bool is_or = text_equal(chain->words.items[i - 1], "||");
         bool is_true = next->kind == STATEMENT_COMMAND && next->words.len == 1 &&
-                       text_matches_any(next->words.items[0], (const char *const[]){"true", ":", NULL});
+                       text_matches_any(next->words.items[0], (const char *const[]){"true", ":", nullptr});
         if (is_or && is_true)
             status = 0;
         else if (holds(shell, status) != is_or)
@@ -189,7 +189,7 @@ static int run_while(struct shell *shell, const struct statement *loop)
 
 static int run_for(struct shell *shell, const struct statement *loop)
 {
-    struct strv values = {0};
+    struct strv values = {};
     for (size_t i = 1; i < loop->words.len; i++)
         expand_fields(shell, loop->words.items[i], &values);
     int status = 0;
@@ -250,7 +250,7 @@ static int run(struct shell *shell, const struct statement *statement)
     if (shell->jump || !shell_spend(shell, STATEMENT_COST * (1 + statement->words.len)))
         return 1;
     struct buf *output = shell->output;
-    shell->output = statement->is_redirected ? NULL : output;
+    shell->output = statement->is_redirected ? nullptr : output;
     shell->depth++;
     shell->status = dispatch(shell, statement);
     shell->depth--;
@@ -262,7 +262,7 @@ static const struct statement *parse(struct shell *shell, const char *script)
 {
     static const struct statement nothing = {.kind = STATEMENT_SEQUENCE};
     bool affordable = shell_spend(shell, strlen(script) * PARSING_COST);
-    const struct statement *parsed = affordable ? syntax_parse(shell->arena, script) : NULL;
+    const struct statement *parsed = affordable ? syntax_parse(shell->arena, script) : nullptr;
     if (!parsed)
         shell_give_up(shell, "syntax that is not known");
     return parsed ? parsed : &nothing;
@@ -275,7 +275,7 @@ int run_script(struct shell *shell, const char *script)
 
 int run_file(struct shell *shell, const char *path)
 {
-    scoped_error struct error err = {0};
+    scoped_error struct error err = {};
     const struct node *node = tree_find(shell->tree, path);
     struct bytes script;
     if (!node_is(node, TAR_FILE) || node_file(node)->header.size > LONGEST_SCRIPT ||
@@ -292,8 +292,8 @@ int run_file(struct shell *shell, const char *path)
 
 const char *run_captured(struct shell *shell, const char *script)
 {
-    scoped_buf struct buf output = {0};
-    run_isolated(shell, parse(shell, script), NULL, &output);
+    scoped_buf struct buf output = {};
+    run_isolated(shell, parse(shell, script), nullptr, &output);
     while (output.len && output.data[output.len - 1] == '\n')
         output.data[--output.len] = '\0';
     return buf_to_text(&output, shell->arena);

@@ -34,7 +34,7 @@ bool shell_spend(struct shell *shell, size_t cost)
 
 const struct variable *shell_variable(const struct shell *shell, const char *name)
 {
-    static const struct variable unset = {0};
+    static const struct variable unset = {};
     const struct variable *variable = map_get(&shell->variables, name);
     return variable ? variable : &unset;
 }
@@ -62,7 +62,7 @@ void shell_export(struct shell *shell, const char *name, const char *value)
 
 struct map shell_snapshot(struct shell *shell)
 {
-    struct map copy = {0};
+    struct map copy = {};
     shell_spend(shell, shell->variables.entries.len * 4 * sizeof(struct map_entry));
     map_each(entry, &shell->variables)
         map_put(shell->arena, &copy, entry->key, entry->value);
@@ -72,10 +72,10 @@ struct map shell_snapshot(struct shell *shell)
 static const char *attempt(struct shell *shell, int (*run)(struct shell *, const char *),
                            const char *argument, struct strv *programs)
 {
-    shell->obstacle = NULL;
+    shell->obstacle = nullptr;
     shell->jump = JUMP_NONE;
     shell->status = 0;
-    shell->programs = (struct strv){0};
+    shell->programs = (struct strv){};
     struct map before = shell_snapshot(shell);
     run(shell, argument);
     if (shell->obstacle)
@@ -96,7 +96,7 @@ const char *shell_follow(struct shell *shell, const char *script, struct strv *p
 
 struct map shell_exported(const struct shell *shell)
 {
-    struct map exported = {0};
+    struct map exported = {};
     map_each(entry, &shell->variables) {
         const struct variable *variable = entry->value;
         if (variable->is_exported && variable->value)

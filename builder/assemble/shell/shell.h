@@ -12,7 +12,7 @@ struct shell;
 struct shell *shell_new(struct arena *arena, const struct tree *tree);
 /* Both are borrowed. */
 void shell_export(struct shell *shell, const char *name, const char *value);
-/* Follows a script in the tree. Gives NULL, or what it could not follow; then the variables are as before.
+/* Follows a script in the tree. Gives null, or what it could not follow; then the variables are as before.
  * `programs` gets the other programs that it calls. No variable depends on them. */
 const char *shell_source(struct shell *shell, const char *path, struct strv *programs);
 /* The same for a script in memory. */

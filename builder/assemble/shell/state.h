@@ -9,7 +9,7 @@
 #define STATUS_UNKNOWN (-1)
 
 struct variable {
-    const char *value; /* NULL if it is unset */
+    const char *value; /* Null if it is unset */
     bool is_exported;
 };
 
@@ -33,8 +33,8 @@ struct shell {
     struct map variables; /* name → struct variable, which is replaced and never changed */
     struct map functions; /* name → struct statement */
     struct frame *frame;
-    const char *input;  /* from the pipe; NULL outside one */
-    struct buf *output; /* NULL while nobody reads it */
+    const char *input;  /* from the pipe; null outside one */
+    struct buf *output; /* Null while nobody reads it */
     struct strv programs;
 
     int status;
@@ -49,7 +49,7 @@ void shell_give_up(struct shell *shell, const char *what);
 /* False once the budget is spent, or the shell has given up for any other reason. */
 bool shell_spend(struct shell *shell, size_t cost);
 
-/* Never NULL. */
+/* Never null. */
 const struct variable *shell_variable(const struct shell *shell, const char *name);
 void shell_assign(struct shell *shell, const char *name, const char *value);
 void shell_set(struct shell *shell, const char *name, struct variable variable);
@@ -80,5 +80,5 @@ struct builtin {
     bool only_prints; /* so it can be skipped when nobody reads */
 };
 
-/* NULL for a program. */
+/* Null for a program. */
 const struct builtin *builtin_find(const char *name);

@@ -20,20 +20,20 @@ static const char *skip(const char *at, bool in_quotes, unsigned depth);
 static const char *skip_to(const char *at, char closer, bool in_quotes, unsigned depth)
 {
     if (depth > LIMIT_NESTING)
-        return NULL;
+        return nullptr;
     while (at && *at && *at != closer)
         at = closer == ')' && *at == '(' ? skip_to(at + 1, ')', false, depth + 1)
                                          : skip(at, in_quotes, depth + 1);
-    return at && *at ? at + 1 : NULL;
+    return at && *at ? at + 1 : nullptr;
 }
 
 static const char *skip(const char *at, bool in_quotes, unsigned depth)
 {
     if (*at == '\\')
-        return at[1] ? at + 2 : NULL;
+        return at[1] ? at + 2 : nullptr;
     if (*at == '`' || (*at == '\'' && !in_quotes)) {
         const char *end = strchr(at + 1, *at);
-        return end ? end + 1 : NULL;
+        return end ? end + 1 : nullptr;
     }
     if (*at == '"')
         return skip_to(at + 1, '"', true, depth);
@@ -186,7 +186,7 @@ static struct statement *parse_case(struct parser *parser)
     take_word(parser, statement);
     expect(parser, "in");
     for (skip_newlines(parser); !parser->failed && !accept(parser, "esac"); skip_newlines(parser)) {
-        struct statement patterns = {0};
+        struct statement patterns = {};
         accept(parser, "(");
         do
             take_word(parser, &patterns);
@@ -257,7 +257,7 @@ static struct statement *parse_statement(struct parser *parser)
 
 static const struct statement *parse_pipeline(struct parser *parser)
 {
-    struct statement *negation = accept(parser, "!") ? new_statement(parser, STATEMENT_NOT) : NULL;
+    struct statement *negation = accept(parser, "!") ? new_statement(parser, STATEMENT_NOT) : nullptr;
     struct statement *pipeline = new_statement(parser, STATEMENT_PIPELINE);
     do {
         skip_newlines(parser);
@@ -284,7 +284,7 @@ static const struct statement *parse_chain(struct parser *parser)
 static struct statement *parse_sequence(struct parser *parser)
 {
     static const char *const closers[] = {"",     "then", "elif", "else", "fi", "do",
-                                          "done", "esac", ";;",   "}",    ")",  NULL};
+                                          "done", "esac", ";;",   "}",    ")",  nullptr};
     struct statement *sequence = new_statement(parser, STATEMENT_SEQUENCE);
     if (++parser->depth > LIMIT_NESTING)
         fail(parser);
@@ -301,5 +301,5 @@ const struct statement *syntax_parse(struct arena *arena, const char *script)
     struct parser parser = {.arena = arena, .at = script, .token = ""};
     advance(&parser);
     const struct statement *sequence = parse_sequence(&parser);
-    return parser.failed || *parser.token ? NULL : sequence;
+    return parser.failed || *parser.token ? nullptr : sequence;
 }

@@ -25,8 +25,8 @@ struct statement {
     bool is_redirected; /* its input or output, and not only its errors */
 };
 
-/* NULL for a script that is malformed, too deep, or has syntax beyond these statements. */
+/* Null for a script that is malformed, too deep, or has syntax beyond these statements. */
 const struct statement *syntax_parse(struct arena *arena, const char *script);
-/* Past the character at `at`, or the whole escape, quotation or expansion that starts there. NULL if that is
+/* Past the character at `at`, or the whole escape, quotation or expansion that starts there. Null if that is
  * not closed. */
 const char *syntax_skip(const char *at, bool in_quotes);

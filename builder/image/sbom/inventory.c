@@ -88,7 +88,7 @@ static const char *release_field(struct arena *arena, struct bytes text, const c
         if (value.len && is_plain(value.items[0]))
             return value.items[0];
     }
-    return NULL;
+    return nullptr;
 }
 
 bool inventory_take(struct context *ctx, const struct image *image, struct inventory *out, struct error *err)

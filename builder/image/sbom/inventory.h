@@ -6,7 +6,7 @@
 
 struct inventory {
     struct target target;
-    const char *distribution, *release; /* "debian" and "12"; NULL if the image does not say */
+    const char *distribution, *release; /* "debian" and "12"; null if the image does not say */
     /* One that is not in the lock has an empty `path` and no digest. It came with a foreign base or a `run`
      * step, or is the Python project inside a conda package, which is what advisories name. */
     struct packages packages;

@@ -14,9 +14,9 @@ static const char *const licenses[] = {
     "CC-BY-[34].0", "CC0-1.0", "EPL-[12].0", "FTL", "GPL-[123].0-only", "GPL-[123].0-or-later", "HPND", "ICU", "IJG",
     "ISC", "LGPL-2.[01]-only", "LGPL-2.[01]-or-later", "LGPL-3.0-only", "LGPL-3.0-or-later", "MIT", "MIT-0",
     "MIT-CMU", "MPL-2.0", "NCSA", "OFL-1.1", "OpenSSL", "PSF-2.0", "PostgreSQL", "Python-2.0", "TCL", "Unlicense",
-    "X11", "Zlib", "blessing", "bzip2-1.0.6", "curl", NULL};
+    "X11", "Zlib", "blessing", "bzip2-1.0.6", "curl", nullptr};
 static const char *const exceptions[] = {
-    "Classpath-exception-2.0", "GCC-exception-2.0", "GCC-exception-3.1", "LLVM-exception", NULL};
+    "Classpath-exception-2.0", "GCC-exception-2.0", "GCC-exception-3.1", "LLVM-exception", nullptr};
 /* clang-format on */
 
 const char *spdx_identifier(struct arena *arena, const char *text)

@@ -36,7 +36,7 @@ static const char *package_url(const struct document *self, const struct package
 {
     struct arena *arena = self->arena;
     const struct inventory *inventory = &self->inventory;
-    struct strv qualifiers = {0};
+    struct strv qualifiers = {};
     const char *type = "pypi";
     if (package->kind == PACKAGE_DEB) {
         const char *distribution = inventory->distribution ?: "debian";
@@ -93,7 +93,7 @@ static void add_package(struct document *self, const struct package *package)
 {
     struct arena *arena = self->arena;
     const char *id = package_id(self, package), *license = json_text(package->details, "license");
-    json_t *entry = add_entry(self, id, package->name, package->version, NULL);
+    json_t *entry = add_entry(self, id, package->name, package->version, nullptr);
     json_object_set_new(entry, "licenseDeclared",
                         json_string(license_expression(arena, license, &self->licenses)));
     if (*package->path) {
@@ -119,7 +119,7 @@ static void add_package(struct document *self, const struct package *package)
 
 static void add_dependencies(struct document *self, const struct package *package)
 {
-    struct strv requirements = json_strings(self->arena, package->details, "depends"), ids = {0};
+    struct strv requirements = json_strings(self->arena, package->details, "depends"), ids = {};
     vec_each(requirement, &requirements) {
         const char *id = map_get(&self->ids, id_key(self->arena, package->kind, *requirement));
         if (id)

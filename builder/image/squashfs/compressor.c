@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 struct compressor {
-    ZSTD_CCtx *zstd; /* NULL for gzip */
+    ZSTD_CCtx *zstd; /* Null for gzip */
     struct buf output;
 };
 
@@ -40,7 +40,7 @@ struct bytes compressor_run(struct compressor *self, struct bytes block)
         size_t room = ZSTD_compressBound(block.len);
         size_t len = ZSTD_compressCCtx(self->zstd, buf_reserve(output, room), room, block.data, block.len,
                                        zstd_level(block));
-        memory_check(ZSTD_isError(len) ? NULL : output); /* with this much room, only memory can run out */
+        memory_check(ZSTD_isError(len) ? nullptr : output); /* with this much room, only memory can run out */
         output->len = len;
     } else {
         codec_zlib(block, output);

@@ -159,7 +159,7 @@ static struct numbers unpack_numbers(struct arena *arena, struct unpack *in)
 static bool store(struct job *job, struct error *err)
 {
     const struct part *part = job->part;
-    scoped_buf struct buf record = {0};
+    scoped_buf struct buf record = {};
     pack_number(&record, part->size);
     pack_numbers(&record, &part->blocks);
     pack_numbers(&record, &part->fragments);
@@ -176,7 +176,7 @@ static bool load(const struct job *job)
     struct arena *arena = job->ctx->arena;
     struct part *part = job->part;
     struct sha256 key = record_key(job, part->path);
-    struct unpack in = {0};
+    struct unpack in = {};
     if (!cache_touch(part->path) || !cache_get(job->ctx->cache, CACHE_SECTION, &key, &in.rest))
         return false;
     part->size = unpack_number(&in);
@@ -220,7 +220,7 @@ static uint64_t count_links(struct arena *arena, struct part *part)
 static struct sha256 part_key(const struct part *part, enum codec codec)
 {
     const struct piece *piece = part->placement->piece;
-    scoped_buf struct buf files = {0};
+    scoped_buf struct buf files = {};
     buf_printf(&files, "%zu", part->links.len);
     for (size_t i = 0; i < part->links.len; i++)
         if (part->links.items[i] && piece->entries.items[i].header.size)
@@ -232,13 +232,13 @@ bool parts_make(struct context *ctx, const struct tree *tree, enum codec codec, 
                 struct error *err)
 {
     struct arena *arena = ctx->arena;
-    *out = (struct parts){0};
+    *out = (struct parts){};
     vec_each(placement, &tree->placements)
         vec_push(arena, out, (struct part){placement});
 
-    struct progress progress = {0};
+    struct progress progress = {};
     uint64_t needed = 0;
-    VEC(struct job *) jobs = {0};
+    VEC(struct job *) jobs = {};
     vec_each(part, out) {
         uint64_t size = count_links(arena, part);
         if (!size)

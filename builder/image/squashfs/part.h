@@ -22,7 +22,7 @@ struct part {
     /* One for each of the piece's entries: how many paths of the tree have its content. */
     struct numbers links;
 
-    const char *path; /* NULL if no file has any content */
+    const char *path; /* Null if no file has any content */
     uint64_t size;
     struct numbers blocks;    /* their sizes */
     struct numbers fragments; /* the block that each is */

@@ -32,7 +32,7 @@ struct __attribute__((packed)) sif_descriptor {
     uint32_t file_system, partition;
     char arch[3], unused[373];
 };
-_Static_assert(sizeof(struct sif_header) == 128 && sizeof(struct sif_descriptor) == 585, "as in the file");
+static_assert(sizeof(struct sif_header) == 128 && sizeof(struct sif_descriptor) == 585, "as in the file");
 
 /* What `apptainer inspect` shows. */
 static const char *metadata(struct arena *arena, const struct image *image)
@@ -62,7 +62,7 @@ static struct sif_descriptor describe(uint32_t id, uint32_t type, uint64_t previ
 static void uuid_from_id(uint8_t uuid[16], const struct sha256 *id)
 {
     for (size_t i = 0; i < 16; i++)
-        uuid[i] = strtoul((char[]){id->hex[2 * i], id->hex[2 * i + 1], 0}, NULL, 16);
+        uuid[i] = strtoul((char[]){id->hex[2 * i], id->hex[2 * i + 1], 0}, nullptr, 16);
     uuid[6] = 0x80 | (uuid[6] & 0x0f);
     uuid[8] = 0x80 | (uuid[8] & 0x3f);
 }

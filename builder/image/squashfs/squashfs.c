@@ -59,7 +59,7 @@ bool squashfs_write(struct context *ctx, const struct image *image, enum codec c
                     struct error *err)
 {
     struct file_system file_system;
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     return prepare(ctx, image, codec, &file_system, err) && new_file_open(&file, path, 0666, err) &&
            append(&file, &file_system, err) && new_file_commit(&file, err);
 }
@@ -68,7 +68,7 @@ bool squashfs_write_sif(struct context *ctx, const struct image *image, enum cod
                         struct error *err)
 {
     struct file_system file_system;
-    scoped_new_file struct new_file file = {0};
+    scoped_new_file struct new_file file = {};
     /* Its first line makes it a program. */
     return prepare(ctx, image, codec, &file_system, err) && new_file_open(&file, path, 0777, err) &&
            append_bytes(&file, sif_head(ctx->arena, image, file_system.size), err) &&

@@ -210,7 +210,7 @@ static void write_directory(struct builder *self, struct inode *inode, const str
         children[i].inode = write_node(self, nodes.items[i], inode->number);
         links += children[i].inode->type == INODE_DIRECTORY;
     }
-    struct listing listing = {0};
+    struct listing listing = {};
     write_listing(self, children, nodes.len, &listing);
 
     struct buf *out = start_inode(self, inode, INODE_LONG_DIRECTORY, &node->entry->header);
@@ -314,7 +314,7 @@ bool squashfs_tables(struct arena *arena, const struct tree *tree, const struct 
     }
     const struct inode *root = write_node(&self, tree->root, 0);
 
-    scoped_buf struct buf tail = {0};
+    scoped_buf struct buf tail = {};
     uint64_t inodes = append_table(&self, &self.inodes, &tail, base);
     uint64_t directories = append_table(&self, &self.directories, &tail, base);
     uint64_t fragments = append_array(&self, &self.fragments, &tail, base);
@@ -323,7 +323,7 @@ bool squashfs_tables(struct arena *arena, const struct tree *tree, const struct 
         return error_set(err, ERROR_INTEGRITY,
                          "its files have more than the %d owners that SquashFS can hold", UINT16_MAX);
 
-    scoped_buf struct buf head = {0};
+    scoped_buf struct buf head = {};
     put(&head, MAGIC, 4);
     put(&head, self.inode_count, 4);
     put(&head, TAR_CONSTANT_TIME, 4);

@@ -11,7 +11,7 @@
 /* One version of a package. */
 struct offer {
     struct apt_record record;
-    const struct apt_index *index; /* NULL for a pin */
+    const struct apt_index *index; /* Null for a pin */
     const struct package *pin;
     struct candidate *candidate; /* made when a relation first matches it */
     struct offer *older;
@@ -140,13 +140,14 @@ static void match(struct universe *universe, const struct apt_relation *relation
     for (struct offer *offer = map_get(&universe->offers, relation->name); offer; offer = offer->older)
         if (apt_relation_accepts(relation, field(offer, APT_VERSION)))
             add_match(universe, offer, requirement);
-    const struct provider *provider = with_providers ? map_get(&universe->providers, relation->name) : NULL;
+    const struct provider *provider =
+        with_providers ? map_get(&universe->providers, relation->name) : nullptr;
     for (; provider; provider = provider->next)
         if (apt_relation_accepts(relation, provider->version))
             add_match(universe, provider->offer, requirement);
 }
 
-/* For alternatives such as "a (>= 1) | b". `*out` is NULL if the request drops it. */
+/* For alternatives such as "a (>= 1) | b". `*out` is null if the request drops it. */
 static bool find_requirement(struct universe *universe, const char *text, struct requirement **out,
                              struct error *err)
 {
@@ -204,7 +205,7 @@ static bool explain_absence(const struct universe *universe, const char *text, c
                             struct error *err)
 {
     struct arena *arena = universe->arena;
-    struct strv versions = {0}, names = {0};
+    struct strv versions = {}, names = {};
     for (const struct offer *offer = map_get(&universe->offers, name); offer; offer = offer->older)
         strv_add(arena, &versions, field(offer, APT_VERSION));
     error_set(err, ERROR_RECIPE, "%s has no package `%s` for %s", universe->request->release, text,
@@ -220,7 +221,7 @@ static bool explain_absence(const struct universe *universe, const char *text, c
 /* As for apt-get, a virtual name will do only if it leaves no choice. */
 static bool check_unambiguous(struct arena *arena, const struct requirement *requirement, struct error *err)
 {
-    struct strv names = {0};
+    struct strv names = {};
     vec_each(candidate, &requirement->matches)
         strv_add_unique(arena, &names, (*candidate)->name);
     if (names.len == 1)
@@ -250,7 +251,7 @@ static bool add_request(struct universe *universe, const char *text, const char 
 static bool add_requests(struct universe *universe, struct problem *problem, struct error *err)
 {
     const struct apt_request *request = universe->request;
-    struct strv base = {0};
+    struct strv base = {};
     strv_add_array(universe->arena, &base, request->base.items);
     map_each(entry, &universe->offers)
         if (request->essential && text_equal(field(entry->value, APT_ESSENTIAL), "yes"))
@@ -302,7 +303,7 @@ static bool make_package(const struct universe *universe, const struct offer *of
         .version = field(offer, APT_VERSION),
         .build = "",
         .path = path_in_image(universe->arena, field(offer, APT_FILENAME)),
-        .size = strtoull(field(offer, APT_SIZE), NULL, 10),
+        .size = strtoull(field(offer, APT_SIZE), nullptr, 10),
         .details = describe(universe, offer),
     };
     return (out->path && sha256_parse(field(offer, APT_SHA256), &out->sha256)) ||
@@ -316,7 +317,7 @@ bool apt_choose(struct arena *arena, const struct apt_indexes *indexes, const st
     struct universe universe = {arena, request};
     fill_universe(&universe, indexes);
     struct problem problem = {.expand = expand, .state = &universe};
-    struct candidates chosen = {0};
+    struct candidates chosen = {};
     if (!add_requests(&universe, &problem, err) || !solver_choose(arena, &problem, &chosen, err))
         return false;
     vec_each(candidate, &chosen) {

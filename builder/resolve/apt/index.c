@@ -22,7 +22,7 @@ static const char *const field_names[APT_FIELD_COUNT] = {
 
 static void compact_stanza(struct bytes *text, struct buf *out)
 {
-    struct bytes values[APT_FIELD_COUNT] = {0};
+    struct bytes values[APT_FIELD_COUNT] = {};
     struct control_field field;
     while (control_next(text, &field))
         for (int i = 0; i < APT_FIELD_COUNT; i++)
@@ -46,7 +46,7 @@ static size_t whole_stanzas(const struct buf *text, size_t from)
 
 bool apt_index_compact(struct reader *text, struct buf *out, struct error *err)
 {
-    scoped_buf struct buf pending = {0};
+    scoped_buf struct buf pending = {};
     struct bytes chunk;
     for (uint64_t total = 0; reader_take(text, MIB, &chunk, err); total += chunk.len) {
         if (pending.len > STANZA_SIZE_LIMIT || total > TEXT_SIZE_LIMIT)
@@ -132,7 +132,7 @@ static bool fetch_missing(struct context *ctx, struct fetcher *fetcher, struct a
                           bool by_hash, struct error *err)
 {
     struct arena *arena = ctx->arena;
-    VEC(struct download) downloads = {0};
+    VEC(struct download) downloads = {};
     vec_each(index, indexes) {
         if (index->compact.data)
             continue;
@@ -155,7 +155,7 @@ bool apt_indexes_load(struct context *ctx, struct fetcher *fetcher, struct apt_i
     vec_each(index, indexes) {
         struct sha256 key = compact_key(ctx->arena, index);
         if (!cache_get(ctx->cache, "apt", &key, &index->compact))
-            index->compact = (struct bytes){0};
+            index->compact = (struct bytes){};
     }
     /* A name by hash cannot race with the mirror's update, but some mirrors leave those names out. */
     if (fetch_missing(ctx, fetcher, indexes, true, err) ||

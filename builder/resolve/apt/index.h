@@ -10,7 +10,7 @@ enum apt_field {
     APT_FILENAME,
     APT_SIZE,
     APT_SHA256,
-    /* These may be NULL. */
+    /* These may be null. */
     APT_SOURCE,
     APT_ESSENTIAL,
     APT_PRIORITY,

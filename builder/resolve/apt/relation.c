@@ -75,11 +75,11 @@ int apt_version_compare(const char *a, const char *b)
     return order;
 }
 
-/* Takes a run of `characters` and the blanks after it. NULL if there is none. */
+/* Takes a run of `characters` and the blanks after it. Null if there is none. */
 static const char *take(struct arena *arena, const char **text, const char *characters)
 {
     size_t len = strspn(*text, characters);
-    const char *run = len ? arena_copy(arena, *text, len) : NULL;
+    const char *run = len ? arena_copy(arena, *text, len) : nullptr;
     *text += len + strspn(*text + len, BLANKS);
     return run;
 }
@@ -111,10 +111,10 @@ bool apt_relation_parse(struct arena *arena, const char *text, struct apt_relati
     *out = (struct apt_relation){.name = take(arena, &text, LOWER_AND_DIGITS "+-._")};
     if (take(arena, &text, ":")) {
         const char *arch = take(arena, &text, LOWER_AND_DIGITS "-");
-        out->arch = text_equal(arch, "any") || text_equal(arch, "native") ? NULL : arch;
+        out->arch = text_equal(arch, "any") || text_equal(arch, "native") ? nullptr : arch;
     }
     if (!out->name || !*text)
-        return out->name != NULL;
+        return out->name != nullptr;
 
     bool opens = take(arena, &text, "(");
     out->accepts = parse_operator(take(arena, &text, "<=>"));

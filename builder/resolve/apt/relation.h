@@ -16,14 +16,14 @@ enum {
 /* "libc6:any (>= 2.34)" */
 struct apt_relation {
     const char *name;
-    const char *arch;    /* NULL unless it names one architecture */
-    const char *version; /* NULL for any */
+    const char *arch;    /* Null unless it names one architecture */
+    const char *version; /* Null for any */
     unsigned accepts;
 };
 
 /* Also reads what apt-get takes, "git=1:2.39.*", where the version is a shell pattern. */
 bool apt_relation_parse(struct arena *arena, const char *text, struct apt_relation *out);
-/* `version` is NULL for a name that is provided with none, which meets only a relation with none. */
+/* `version` is null for a name that is provided with none, which meets only a relation with none. */
 bool apt_relation_accepts(const struct apt_relation *relation, const char *version);
-/* The trimmed items of a list such as a Depends field, which may be NULL. */
+/* The trimmed items of a list such as a Depends field, which may be null. */
 struct strv apt_split(struct arena *arena, const char *list, const char *separator);

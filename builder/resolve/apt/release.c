@@ -23,7 +23,7 @@ enum {
 /* The distribution's keys, and those of a mirror that signs for itself. */
 static bool load_keys(struct arena *arena, const char *distribution, struct buf *keys, struct error *err)
 {
-    struct bytes own = embedded_file(arena_printf(arena, "keys/%s.gpg", distribution)), added = {0};
+    struct bytes own = embedded_file(arena_printf(arena, "keys/%s.gpg", distribution)), added = {};
     const char *path = getenv(KEYRING_VARIABLE);
     if (path && *path && !file_read(arena, path, RELEASE_SIZE_LIMIT, &added, err))
         return error_context(err, "reading " KEYRING_VARIABLE);
@@ -64,7 +64,7 @@ static bool verify(struct context *ctx, struct bytes file, struct bytes keys, st
     struct bytes carried = embedded_file(EMBEDDED_GPGV);
     const char *gpgv = carried.data ? path_join(arena, home, "gpgv") : "gpgv";
     const char *const argv[] = {gpgv, "--homedir",     home,   "--keyring", keyring, "--status-fd",
-                                "1",  "--weak-digest", "SHA1", "--output",  output,  NULL};
+                                "1",  "--weak-digest", "SHA1", "--output",  output,  nullptr};
     struct process_result result;
     if (!file_write(keyring, keys, 0600, err) || (carried.data && !file_write(gpgv, carried, 0700, err)))
         return false;
@@ -92,7 +92,7 @@ static bool check_name(struct arena *arena, const struct apt_suite *suite, struc
 static bool check_expiry(struct arena *arena, struct bytes text, struct error *err)
 {
     const char *until = control_get(arena, text, "Valid-Until");
-    if (!until || curl_getdate(until, NULL) >= time(NULL))
+    if (!until || curl_getdate(until, nullptr) >= time(nullptr))
         return true;
     error_set(err, ERROR_INTEGRITY, "it expired on %s", until);
     return error_hint(err, "check this machine's clock, or use a mirror that is up to date");
@@ -101,7 +101,7 @@ static bool check_expiry(struct arena *arena, struct bytes text, struct error *e
 static bool read_signed_text(struct context *ctx, const struct apt_suite *suite,
                              const struct index_file *index, struct bytes *text, struct error *err)
 {
-    scoped_buf struct buf keys = {0};
+    scoped_buf struct buf keys = {};
     if (!load_keys(ctx->arena, suite->distribution, &keys, err))
         return false;
     struct sha256 key = sha256_of(text_bytes(arena_printf(ctx->arena, "release %s %s %d", index->version.hex,
@@ -122,7 +122,7 @@ static bool parse_release(struct arena *arena, const struct apt_suite *suite, st
                           struct apt_release *out, struct error *err)
 {
     const char *date = control_get(arena, text, "Date");
-    time_t signed_at = date ? curl_getdate(date, NULL) : -1;
+    time_t signed_at = date ? curl_getdate(date, nullptr) : -1;
     out->files = control_get(arena, text, "SHA256");
     if (signed_at < 0 || !out->files)
         return error_set(err, ERROR_INTEGRITY, "it has no %s field", out->files ? "valid Date" : "SHA256");
@@ -161,7 +161,7 @@ bool apt_release_find(const struct apt_release *release, const char *path, struc
             continue;
         struct strv words = strv_split(arena, *line, " ");
         if (words.len == 3 && sha256_parse(words.items[0], &out->sha256)) {
-            out->size = strtoull(words.items[1], NULL, 10);
+            out->size = strtoull(words.items[1], nullptr, 10);
             return true;
         }
     }
@@ -170,7 +170,7 @@ bool apt_release_find(const struct apt_release *release, const char *path, struc
 
 const char *apt_snapshot_time(struct arena *arena, time_t time)
 {
-    struct tm fields = {0};
+    struct tm fields = {};
     char text[64];
     gmtime_r(&time, &fields);
     return arena_copy(arena, text, strftime(text, sizeof text, "%Y%m%dT%H%M%SZ", &fields));

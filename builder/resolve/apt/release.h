@@ -8,7 +8,7 @@
 struct apt_suite {
     const char *distribution; /* names its keyring in images/keys/ */
     const char *source, *name;
-    /* To read it as it was then, from the snapshot service: "20250520T000000Z". NULL for the mirror. */
+    /* To read it as it was then, from the snapshot service: "20250520T000000Z". Null for the mirror. */
     const char *as_of;
     unsigned max_age; /* as for fetch_index */
 };

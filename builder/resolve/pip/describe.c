@@ -16,7 +16,7 @@ enum {
 static struct lock small_image(struct arena *arena, const struct lock *lock)
 {
     struct lock small = {.target = lock->target};
-    struct strv roots = {0};
+    struct strv roots = {};
     strv_add(arena, &roots, "python", "pip", "setuptools", "wheel", "packaging");
     small.packages = tools_closure(arena, &lock->packages, &roots);
     vec_each(package, &lock->packages)
@@ -68,7 +68,7 @@ static bool resolve_tools(const struct describer *describer, const struct strv *
         !pip_complete(problem.uv, &describer->pins->build_packages, &solution.packages, err))
         return error_context(err, "resolving what builds it");
     out->tools = solution.packages;
-    struct strv names = {0};
+    struct strv names = {};
     vec_each(tool, &out->tools)
         strv_add(arena, &names, arena_printf(arena, "%s==%s", tool->name, tool->version));
     json_object_set_new(out->package.details, "build_with", json_from_strv(&names));
@@ -121,7 +121,7 @@ bool describe_source(const struct describer *describer, const struct package *so
 {
     struct arena *arena = describer->problem->uv->ctx->arena;
     *out = (struct description){*source};
-    struct strv provided = {0};
+    struct strv provided = {};
     for (unsigned round = 0; round < MOST_ROUNDS; round++) {
         const json_t *report;
         if (!ask(describer, out, &provided, &report, err))

@@ -7,20 +7,20 @@
 
 #include <string.h>
 
-/* NULL unless it is one of conda's Python libraries. */
+/* Null unless it is one of conda's Python libraries. */
 static const char *name_on_pypi(struct arena *arena, const json_t *names, const struct package *package)
 {
     struct strv depends = json_strings(arena, package->details, "depends");
     vec_each(spec, &depends)
         if (package->kind == PACKAGE_CONDA && text_equal(matchspec_name(arena, *spec), "python"))
             return json_text(names, package->name) ?: requirement_name(arena, package->name);
-    return NULL;
+    return nullptr;
 }
 
 struct map installed_by_conda(struct arena *arena, const struct packages *packages)
 {
     const json_t *names = json_object_get(embedded_json(arena, "pip.json"), "conda_names");
-    struct map installed = {0};
+    struct map installed = {};
     vec_each(package, packages) {
         const char *name = name_on_pypi(arena, names, package);
         if (name)
@@ -31,7 +31,7 @@ struct map installed_by_conda(struct arena *arena, const struct packages *packag
 
 const char *installed_version(struct arena *arena, const struct package *package)
 {
-    static const char *const stages[] = {"a", "b", "rc", "post", "dev", NULL};
+    static const char *const stages[] = {"a", "b", "rc", "post", "dev", nullptr};
     const char *version = package->version, *rest = version + strspn(version, "0123456789.");
     size_t letters = strspn(rest, "abcdeoprstv");
     struct strv numbers = strv_split(arena, arena_copy(arena, version, (size_t)(rest - version)), ".");
@@ -52,7 +52,7 @@ static void add_limit(struct arena *arena, const struct map *installed, const ch
     struct strv words = strv_split(arena, arena_copy(arena, range, strcspn(range, "+")), " ");
     const char *text = arena_printf(arena, "%s %s", package->name, strv_join(arena, &words, ""));
     const struct conda_version *version = conda_version_parse(arena, package->version);
-    scoped_error struct error unreadable = {0};
+    scoped_error struct error unreadable = {};
     struct matchspec limit;
     if (version && matchspec_parse(arena, text, &limit, &unreadable) &&
         !matchspec_admits_version(&limit, package->version, version))
@@ -63,7 +63,7 @@ struct conda_wants installed_limits(struct arena *arena, const struct pip_requir
                                     const struct packages *packages)
 {
     struct map installed = installed_by_conda(arena, packages);
-    struct conda_wants limits = {0};
+    struct conda_wants limits = {};
     vec_each(spec, &requirements->specs)
         add_limit(arena, &installed, *spec, &limits);
     vec_each(spec, &requirements->constraints)
@@ -75,8 +75,8 @@ struct packages installed_with(struct arena *arena, const struct packages *packa
                                const struct packages *more)
 {
     const json_t *names = json_object_get(embedded_json(arena, "pip.json"), "conda_names");
-    struct packages all = {0};
-    struct map taken = {0};
+    struct packages all = {};
+    struct map taken = {};
     vec_each(package, more) {
         vec_push(arena, &all, *package);
         if (package->kind >= PACKAGE_WHEEL)

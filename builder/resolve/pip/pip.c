@@ -46,8 +46,8 @@ static bool install_uv(struct pip *pip, struct error *err)
     strv_add(ctx->arena, &tools.channels, "conda-forge");
     struct lock lock = {.target.arch = HOST_ARCH};
     const char *prefix;
-    if (!solve_tool(pip, &tools, json_text(embedded_json(ctx->arena, "pip.json"), "uv"), NULL, &lock.packages,
-                    err) ||
+    if (!solve_tool(pip, &tools, json_text(embedded_json(ctx->arena, "pip.json"), "uv"), nullptr,
+                    &lock.packages, err) ||
         !tools_install(ctx, pip->order.fetcher, &lock, &lock.packages, CODEC_ZSTD, &prefix, err))
         return error_context(err, "getting uv, which resolves `pip`");
     pip->uv = path_join(ctx->arena, prefix, "bin/uv");
@@ -87,8 +87,8 @@ static bool solve_conda(const struct pip *pip, struct attempt *attempt, bool exp
     struct conda_image limited = attempt->image;
     limited.limits =
         installed_limits(pip->order.ctx->arena, &pip->order.requirements, &attempt->conda.packages);
-    scoped_error struct error left_to_uv = {0};
-    struct packages fitting = {0};
+    scoped_error struct error left_to_uv = {};
+    struct packages fitting = {};
     if (limited.limits.len && conda_resolve(&limited, false, &fitting, &left_to_uv))
         *attempt = (struct attempt){limited, {.packages = fitting}};
     return true;
@@ -112,7 +112,7 @@ static bool solve_pip(const struct pip *pip, struct attempt *attempt, struct err
 static struct strv python_choices(const struct pip *pip)
 {
     struct arena *arena = pip->order.ctx->arena;
-    struct strv choices = {0}, usual = json_strings(arena, embedded_json(arena, "pip.json"), "pythons");
+    struct strv choices = {}, usual = json_strings(arena, embedded_json(arena, "pip.json"), "pythons");
     const char *pinned = python_version(arena, pip->order.pins);
     bool is_named = false;
     vec_each(spec, &pip->order.requirements.recipe->conda)
@@ -162,7 +162,7 @@ static bool search_pythons(const struct pip *pip, const struct conda_image *imag
     struct arena *arena = pip->order.ctx->arena;
     struct strv choices = python_choices(pip);
     const char *pinned = python_version(arena, pip->order.pins);
-    scoped_error struct error conflict = {0};
+    scoped_error struct error conflict = {};
     struct attempt attempt = {*image};
     vec_each(choice, &choices) {
         attempt.image.python = *choice;
@@ -187,14 +187,14 @@ bool pip_choose_conda(struct pip *pip, const struct conda_image *image, bool exp
     struct conda_image with_python = *image;
     with_python.python = "python";
     const char *major = version_truncate(arena, image->choice->target.toolkit, 1);
-    if (!conda_resolve(&with_python, explain, NULL, err))
+    if (!conda_resolve(&with_python, explain, nullptr, err))
         return false;
     if (!explain && (strv_contains(&pip->hopeless, major) || strv_contains(&pip->hopeless, "")))
         return error_set(err, ERROR_RECIPE, "`pip` cannot be met");
     if (!out && strv_contains(&pip->hopeful, major))
         return true;
 
-    struct search search = {0};
+    struct search search = {};
     if (!search_pythons(pip, image, &search, err)) {
         if (search.tried.len)
             strv_add(arena, &pip->hopeless, search.minded_cuda ? major : "");
@@ -227,7 +227,7 @@ static void add_bytecode_compiler(const struct pip *pip, struct lock *lock)
     const char *version = python_version(arena, lock);
     struct recipe common = *pip->order.requirements.recipe;
     common.arch = "amd64";
-    scoped_error struct error told_when_needed = {0};
+    scoped_error struct error told_when_needed = {};
     if (version && !text_equal(lock->target.arch, common.arch))
         solve_tool(pip, &common, arena_printf(arena, "python %s.*", version),
                    &pip->order.pins->build_packages, &lock->build_packages, &told_when_needed);

@@ -22,7 +22,7 @@ static struct node *find_node(struct arena *arena, struct map *nodes, const char
 
 static struct map read_graph(struct arena *arena, const char *text)
 {
-    struct map nodes = {0};
+    struct map nodes = {};
     const char *name = "";
     struct strv lines = strv_split(arena, text, "\n");
     vec_each(line, &lines) {
@@ -56,7 +56,7 @@ static unsigned long newest_glibc(const char *platforms)
     unsigned long newest = text_equal(platforms, "any.whl") ? 0 : 1;
     for (const char *at = platforms; (at = strstr(at, "manylinux")); at++) {
         const char *rest = at + strlen("manylinux");
-        unsigned long minor = text_starts_with(rest, "_2_")    ? strtoul(rest + strlen("_2_"), NULL, 10)
+        unsigned long minor = text_starts_with(rest, "_2_")    ? strtoul(rest + strlen("_2_"), nullptr, 10)
                               : text_starts_with(rest, "2014") ? 17
                               : text_starts_with(rest, "2010") ? 12
                                                                : 5;
@@ -74,14 +74,14 @@ static uint64_t wheel_score(struct arena *arena, const char *name)
     const char *python = parts.items[parts.len - 3], *abi = parts.items[parts.len - 2];
     uint64_t score = text_equal(abi, "none") ? 1 : text_starts_with(abi, "abi3") ? 2 : 3;
     score = score * 1000 +
-            (text_starts_with(python, "cp3") ? strtoul(python + strlen("cp3"), NULL, 10) % 1000 : 0);
+            (text_starts_with(python, "cp3") ? strtoul(python + strlen("cp3"), nullptr, 10) % 1000 : 0);
     score = score * 1000 + newest_glibc(parts.items[parts.len - 1]);
-    return score * 1000000 + (parts.len > 5 ? strtoul(parts.items[2], NULL, 10) % 1000000 : 0);
+    return score * 1000000 + (parts.len > 5 ? strtoul(parts.items[2], nullptr, 10) % 1000000 : 0);
 }
 
 static const json_t *best_file(struct arena *arena, const json_t *entry)
 {
-    const json_t *best = NULL, *wheel = NULL;
+    const json_t *best = nullptr, *wheel = nullptr;
     size_t index = 0;
     json_array_foreach(json_object_get(entry, "wheels"), index, wheel)
         if (!best || wheel_score(arena, file_name(arena, wheel)) > wheel_score(arena, file_name(arena, best)))
@@ -100,19 +100,19 @@ static const char *comparable(struct arena *arena, const struct recipe *recipe, 
     return text;
 }
 
-/* NULL unless `address` is one of the indexes. */
+/* Null unless `address` is one of the indexes. */
 static const char *index_source(struct arena *arena, const struct pylock *pylock, const char *address)
 {
     const struct pip_requirements *requirements = pylock->requirements;
     const struct recipe *recipe = requirements->recipe;
-    struct strv indexes = {0};
+    struct strv indexes = {};
     strv_add_array(arena, &indexes, requirements->extra_indexes.items);
     strv_add(arena, &indexes, requirements->index);
     address = comparable(arena, recipe, address);
     vec_each(index, &indexes)
         if (text_equal(address, comparable(arena, recipe, *index)))
             return arena_printf(arena, "pypi:%s", url_scrub(arena, *index));
-    return pylock->pypi && text_equal(address, comparable(arena, recipe, pylock->pypi)) ? "pypi" : NULL;
+    return pylock->pypi && text_equal(address, comparable(arena, recipe, pylock->pypi)) ? "pypi" : nullptr;
 }
 
 /* A local file is named from the place that the recipe gave, so that a relative path stays relative. */
@@ -151,26 +151,26 @@ static bool read_package(struct arena *arena, const struct pylock *pylock, const
                          name ? name : "a package");
 
     out->kind = text_ends_with(file_text, ".whl") ? PACKAGE_WHEEL : PACKAGE_PYTHON_SOURCE;
-    out->source = node->index ? index_source(arena, pylock, node->index) : NULL;
+    out->source = node->index ? index_source(arena, pylock, node->index) : nullptr;
     if (out->source)
         out->path = path_join(arena, name, file_text);
     else
         out->source = file_source(arena, pylock, file);
     const char *digest = json_text(json_object_get(file, "hashes"), "sha256");
     if (!digest || !sha256_parse(digest, &out->sha256))
-        out->sha256 = (struct sha256){0};
+        out->sha256 = (struct sha256){};
     out->size = (uint64_t)MAX(json_number(file, "size"), 0);
     return true;
 }
 
 bool pylock_read(struct arena *arena, const struct pylock *pylock, struct packages *out, struct error *err)
 {
-    json_t *document = NULL;
+    json_t *document = nullptr;
     if (!toml_parse(arena, pylock->files, &document, err))
         return error_context(err, "reading uv's answer");
     struct map nodes = read_graph(arena, pylock->graph);
     size_t index = 0;
-    const json_t *entry = NULL;
+    const json_t *entry = nullptr;
     json_array_foreach(json_object_get(document, "packages"), index, entry) {
         struct package package;
         if (!read_package(arena, pylock, entry, &nodes, &package, err))

@@ -6,7 +6,7 @@
 
 struct pylock {
     const struct pip_requirements *requirements;
-    const char *pypi;  /* its address on this host, or NULL */
+    const char *pypi;  /* its address on this host, or null */
     const char *files; /* a pylock.toml for one platform */
     const char *graph; /* the same as a requirements file, with "# via" and "# from" */
 };

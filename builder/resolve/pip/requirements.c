@@ -23,7 +23,7 @@ struct reading {
     struct pip_requirements *out;
     const char *folder; /* that included files are relative to */
     bool constrains;
-    const char *file;              /* its real path; NULL for the recipe */
+    const char *file;              /* its real path; null for the recipe */
     const struct reading *outside; /* that included this one */
 };
 
@@ -71,7 +71,7 @@ static void split_location(struct arena *arena, const char *text, struct pip_sou
         char *path = strchrnul(strstr(rest, "://") + strlen("://"), '/');
         const char *ref = cut(arena, strrchr(path, '@'));
         source->kind = SOURCE_GIT;
-        source->ref = *ref ? url_decode(arena, ref + 1) : NULL;
+        source->ref = *ref ? url_decode(arena, ref + 1) : nullptr;
     }
     source->location = rest;
 }
@@ -91,7 +91,7 @@ static void add_spec(const struct reading *reading, const char *spec)
 static bool add_location(const struct reading *reading, const char *text, struct pip_source source,
                          const struct strv *hashes, struct error *err)
 {
-    static const char *const unsupported[] = {"hg+*", "svn+*", "bzr+*", "git+git@*", "git@*", NULL};
+    static const char *const unsupported[] = {"hg+*", "svn+*", "bzr+*", "git+git@*", "git@*", nullptr};
     struct arena *arena = reading->arena;
     struct pip_requirements *out = reading->out;
     split_location(arena, text, &source);
@@ -100,7 +100,8 @@ static bool add_location(const struct reading *reading, const char *text, struct
                          "a repository must be written as git+https://... or git+ssh://...");
     if (source.subdirectory && !path_in_image(arena, source.subdirectory))
         return error_set(err, ERROR_RECIPE, "the subdirectory leads out of the package");
-    const char *path = source.kind == SOURCE_GIT ? NULL : pip_local_path(arena, out->recipe, source.location);
+    const char *path =
+        source.kind == SOURCE_GIT ? nullptr : pip_local_path(arena, out->recipe, source.location);
     struct stat status;
     if (path && stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         source.kind = SOURCE_FOLDER;
@@ -146,7 +147,7 @@ static bool add_requirement(const struct reading *reading, const char *text, boo
                             const struct strv *hashes, struct error *err)
 {
     struct arena *arena = reading->arena;
-    const char *name = text_starts_with(text, "git@") ? NULL : requirement_name(arena, text);
+    const char *name = text_starts_with(text, "git@") ? nullptr : requirement_name(arena, text);
     size_t head = strspn(text, NAME_CHARACTERS "[], ");
     struct pip_source source = {.extras = "", .editable = editable};
     if (name && text[head] == '@') {
@@ -190,7 +191,7 @@ static const char *option_value(struct arena *arena, const char *line, char lett
     size_t len = value ? strlen(value) : 0;
     if (len > 2 && strchr("\"'", *value) && value[len - 1] == *value)
         return arena_copy(arena, value + 1, len - 2);
-    return len ? value : NULL;
+    return len ? value : nullptr;
 }
 
 /* As in pip, a folder beside the included file comes first. It is named from the recipe, for the lock's sake.
@@ -225,12 +226,12 @@ static bool take_switch(const struct reading *reading, const char *line)
     /* cudabox behaves so anyway, or they only shape pip's own run. */
     static const char *const needless[] = {"--no-build-isolation", "--use-pep517",       "--require-hashes",
                                            "--no-cache-dir",       "--upgrade",          "-U",
-                                           "--prefer-binary",      "--use-feature[ =]*", NULL};
+                                           "--prefer-binary",      "--use-feature[ =]*", nullptr};
     static const char *const with_value[] = {"no-binary", "only-binary", "trusted-host"};
     struct arena *arena = reading->arena;
     const char *for_uv = text_equal(line, "--pre")       ? "--prerelease=allow"
                          : text_equal(line, "--no-deps") ? line
-                                                         : NULL;
+                                                         : nullptr;
     for (size_t i = 0; i < ARRAY_LEN(with_value); i++) {
         const char *value = option_value(arena, line, 0, with_value[i]);
         for_uv = value ? arena_printf(arena, "--%s=%s", with_value[i], value) : for_uv;
@@ -263,7 +264,7 @@ static bool add_item(const struct reading *reading, const char *item, const stru
 static bool read_line(const struct reading *reading, const char *line, struct error *err)
 {
     struct arena *arena = reading->arena;
-    struct strv items = {0}, hashes = {0};
+    struct strv items = {}, hashes = {};
     if (strstr(url_scrub(arena, line), "${")) /* its value would go into the lock */
         return error_set(err, ERROR_RECIPE, "a variable may stand only for a URL's user, password or token");
     line = url_fill_in(arena, line);
@@ -302,7 +303,7 @@ static bool read_lines(const struct reading *reading, const char *text, const ch
 bool pip_requirements_add(struct arena *arena, struct pip_requirements *requirements, const char *line,
                           struct error *err)
 {
-    return add_requirement(&(struct reading){arena, requirements}, line, false, &(struct strv){0}, err);
+    return add_requirement(&(struct reading){arena, requirements}, line, false, &(struct strv){}, err);
 }
 
 bool pip_requirements_read(struct arena *arena, const struct recipe *recipe, struct pip_requirements *out,
@@ -318,7 +319,7 @@ static void add_description(struct arena *arena, const char *folder, struct buf 
 {
     static const char *const names[] = {"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"};
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-        scoped_error struct error absent = {0};
+        scoped_error struct error absent = {};
         const char *text;
         if (text_file_read(arena, path_join(arena, folder, names[i]), LIMIT_RECIPE_SIZE, &text, &absent))
             buf_add_text(out, sha256_of(text_bytes(text)).hex);
@@ -328,7 +329,7 @@ static void add_description(struct arena *arena, const char *folder, struct buf 
 struct sha256 pip_requirements_digest(struct arena *arena, const struct pip_requirements *requirements,
                                       const struct sha256 *request)
 {
-    scoped_buf struct buf text = {0};
+    scoped_buf struct buf text = {};
     if (requirements->files.len)
         buf_add_text(&text, strv_join(arena, &requirements->lines, "\n"));
     vec_each(source, &requirements->sources)

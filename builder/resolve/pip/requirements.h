@@ -12,7 +12,7 @@ struct pip_source {
         SOURCE_GIT,
     } kind;
     const char *location;                    /* a path or URL as typed, without what follows */
-    const char *ref, *subdirectory, *sha256; /* NULL if not given */
+    const char *ref, *subdirectory, *sha256; /* Null if not given */
     const char *extras, *marker;             /* "[a,b]" and "; os_name == 'posix'", or "" */
     bool editable;
 };
@@ -24,7 +24,7 @@ struct pip_requirements {
     VEC(struct pip_source) sources;
     struct map hashes; /* name → struct strv of the digests that its file may have */
 
-    const char *index; /* NULL for PyPI */
+    const char *index; /* Null for PyPI */
     struct strv extra_indexes, find_links;
     bool no_index;
     struct strv options; /* that pip and uv have in common */
@@ -43,7 +43,7 @@ bool pip_requirements_add(struct arena *arena, struct pip_requirements *requirem
 struct sha256 pip_requirements_digest(struct arena *arena, const struct pip_requirements *requirements,
                                       const struct sha256 *request);
 
-/* The path on the host of a place that is a path or a file: URL, and otherwise NULL. */
+/* The path on the host of a place that is a path or a file: URL, and otherwise null. */
 const char *pip_local_path(struct arena *arena, const struct recipe *recipe, const char *place);
 /* Any place as a URL. */
 const char *pip_url(struct arena *arena, const struct recipe *recipe, const char *place);

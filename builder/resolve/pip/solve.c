@@ -138,7 +138,7 @@ static bool learn(struct solving *self, const struct uv_answer *answer)
 
 static struct strv conda_names_in(const struct solving *self, const char *explanation)
 {
-    struct strv names = {0}, words = strv_split(self->arena, explanation, " \n,.<>=!~[{`");
+    struct strv names = {}, words = strv_split(self->arena, explanation, " \n,.<>=!~[{`");
     vec_each(word, &words)
         if (is_kept_from_conda(self, *word))
             strv_add_unique(self->arena, &names, *word);
@@ -161,7 +161,7 @@ static bool hint_at_conflict(const struct solving *self, struct error *err)
 {
     struct arena *arena = self->arena;
     struct strv blamed = conda_names_in(self, err->cause);
-    const struct package *installed = blamed.len ? map_get(&self->installed, blamed.items[0]) : NULL;
+    const struct package *installed = blamed.len ? map_get(&self->installed, blamed.items[0]) : nullptr;
     if (self->reasons.len) {
         struct strv first = {self->reasons.items, MIN(self->reasons.len, 3)};
         return error_hint(
@@ -182,7 +182,7 @@ bool pip_solve(const struct pip_problem *problem, struct pip_solution *out, stru
     struct arena *arena = problem->uv->ctx->arena;
     struct solving self = {arena, problem, embedded_json(arena, "pip.json"),
                            installed_by_conda(arena, problem->conda)};
-    *out = (struct pip_solution){0};
+    *out = (struct pip_solution){};
     for (unsigned round = 0; round < MOST_ROUNDS; round++) {
         struct uv_query query = next_query(&self);
         struct uv_answer answer;

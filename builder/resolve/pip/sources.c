@@ -43,7 +43,7 @@ static bool is_same_detail(const struct package *a, const struct package *b, con
 static bool pin_commit(const struct locking *self, const char *ref, struct package *package,
                        struct error *err)
 {
-    const char *as_of = self->order->requirements->recipe->as_of, *version = NULL;
+    const char *as_of = self->order->requirements->recipe->as_of, *version = nullptr;
     json_object_update_new(package->details, json_pack("{ss* ss*}", "ref", ref, "as_of", as_of));
     struct download commit = {package->source};
     vec_each(pin, &self->order->pins->packages)
@@ -69,14 +69,14 @@ static bool pin_source(const struct locking *self, const struct pip_source *sour
     *out = (struct package){
         PACKAGE_PYTHON_SOURCE, url_scrub(arena, source->location), .build = "", .path = "",
         .details = json_keep(arena, json_pack("{ss* so*}", "subdirectory", source->subdirectory, "editable",
-                                              source->editable ? json_true() : NULL))};
+                                              source->editable ? json_true() : nullptr))};
     if (source->kind == SOURCE_GIT)
         return pin_commit(self, source->ref, out, err);
     if (source->kind == SOURCE_FOLDER) {
         out->source = url_to_path(arena, out->source) ?: out->source;
         return true;
     }
-    return pip_complete(order->problem.uv, &(struct packages){0}, &(struct packages){out, 1}, err) &&
+    return pip_complete(order->problem.uv, &(struct packages){}, &(struct packages){out, 1}, err) &&
            (!source->sha256 || text_equal(source->sha256, out->sha256.hex) ||
             error_set(err, ERROR_INTEGRITY, "its SHA-256 is %s, not the one in `pip`", out->sha256.hex));
 }
@@ -92,7 +92,7 @@ static bool is_of_unused_extra(struct arena *arena, const char *marker, const ch
 static bool follow_urls(struct locking *self, struct uv_fact *fact, const char *extras, struct error *err)
 {
     static const char *const remote[] = {"http://*",      "https://*",   "git+http://*",
-                                         "git+https://*", "git+ssh://*", NULL};
+                                         "git+https://*", "git+ssh://*", nullptr};
     struct arena *arena = self->arena;
     vec_each(spec, &fact->requires) {
         const char *sign = *spec + strcspn(*spec, "@;"), *marker = strchrnul(*spec, ';');
@@ -177,7 +177,7 @@ static bool describe_new(struct locking *self, bool *learnt, struct error *err)
 static bool choose_again(struct locking *self, struct error *err)
 {
     struct pip_problem problem = self->order->problem;
-    problem.query.specs = (struct strv){0};
+    problem.query.specs = (struct strv){};
     strv_add_array(self->arena, &problem.query.specs, self->order->requirements->specs.items);
     strv_add_array(self->arena, &problem.query.specs, self->specs.items);
     map_each(entry, &self->described)
@@ -201,9 +201,9 @@ static bool has_file(const struct packages *packages, const struct package *want
 static bool add_compiler(const struct locking *self, struct error *err)
 {
     static const char *const run_time[] = {"libgcc",       "libgcc-ng", "libstdcxx",
-                                           "libstdcxx-ng", "libgomp",   NULL};
+                                           "libstdcxx-ng", "libgomp",   nullptr};
     struct lock *lock = self->lock;
-    struct packages pins = {0}, with_compiler = {0};
+    struct packages pins = {}, with_compiler = {};
     vec_each(package, &self->order->pins->build_packages)
         vec_push(self->arena, &pins, *package);
     vec_each(package, &lock->packages) {

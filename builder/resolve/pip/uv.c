@@ -18,7 +18,7 @@ struct run {
     const struct uv *uv;
     struct arena *arena;
     const char *folder;
-    const char *pypi; /* its address; NULL if the recipe does not use it */
+    const char *pypi; /* its address; null if the recipe does not use it */
     struct strv argv;
 };
 
@@ -70,7 +70,7 @@ static void add_indexes(const struct run *run, struct buf *settings)
 {
     struct arena *arena = run->arena;
     const struct pip_requirements *requirements = run->uv->requirements;
-    struct strv links = {0};
+    struct strv links = {};
     vec_each(place, &requirements->find_links)
         strv_add(arena, &links, pip_url(arena, requirements->recipe, *place));
     buf_printf(settings, "find-links = %s\nno-index = %s\n", toml_list(arena, &links),
@@ -88,9 +88,9 @@ static void add_indexes(const struct run *run, struct buf *settings)
 static bool write_inputs(const struct run *run, const struct uv_query *query, struct error *err)
 {
     struct arena *arena = run->arena;
-    scoped_buf struct buf settings = {0};
+    scoped_buf struct buf settings = {};
     add_indexes(run, &settings);
-    struct strv constraints = {0};
+    struct strv constraints = {};
     strv_add_array(arena, &constraints, query->constraints.items);
     vec_each(fact, &query->facts) {
         buf_printf(
@@ -134,14 +134,14 @@ static void build_command(struct run *run, const struct uv_query *query)
  * folder. */
 static struct strv environment(struct arena *arena)
 {
-    static const char *const passed_on[] = {"*_proxy=*", "*_PROXY=*", "HOME=*", "UV_HTTP_*", NULL};
+    static const char *const passed_on[] = {"*_proxy=*", "*_PROXY=*", "HOME=*", "UV_HTTP_*", nullptr};
     const char *const paths[][2] = {
         {"SSL_CERT_FILE", http_authorities()},
         {"SSL_CERT_DIR", getenv("SSL_CERT_DIR")},
         {"SSL_CLIENT_CERT", getenv("SSL_CLIENT_CERT")},
         {"NETRC", getenv("NETRC")},
     };
-    struct strv env = {0};
+    struct strv env = {};
     strv_add(arena, &env, "UV_NO_WRAP=1");
     for (char **variable = environ; *variable; variable++)
         if (text_matches_any(*variable, passed_on))
@@ -158,18 +158,18 @@ static struct strv environment(struct arena *arena)
 static bool run_uv(const struct run *run, const char *const *more, struct process_result *out,
                    struct error *err)
 {
-    struct strv argv = {0}, env = environment(run->arena);
+    struct strv argv = {}, env = environment(run->arena);
     strv_add_array(run->arena, &argv, run->argv.items);
     strv_add_array(run->arena, &argv, more);
     return process_capture(run->arena, &(struct process){argv.items, env.items, run->folder},
-                           (struct bytes){0}, out, err);
+                           (struct bytes){}, out, err);
 }
 
-/* The text between `start` and the next backtick, or NULL. */
+/* The text between `start` and the next backtick, or null. */
 static const char *quoted_after(struct arena *arena, const char *text, const char *start)
 {
     text = strstr(text, start);
-    return text ? arena_copy(arena, text + strlen(start), strcspn(text + strlen(start), "`")) : NULL;
+    return text ? arena_copy(arena, text + strlen(start), strcspn(text + strlen(start), "`")) : nullptr;
 }
 
 static bool read_failure(const struct run *run, const char *errors, struct uv_answer *out, struct error *err)
@@ -182,22 +182,23 @@ static bool read_failure(const struct run *run, const char *errors, struct uv_an
     }
     errors = text_trim(arena, url_scrub(arena, errors));
     const char *conflict = strstr(errors, "No solution found"),
-               *cause = conflict ? strstr(conflict, "cause: ") : NULL;
+               *cause = conflict ? strstr(conflict, "cause: ") : nullptr;
     if (cause && !strstr(errors, "network was disabled"))
         return error_set(err, ERROR_RECIPE, UV_CONFLICT ":\n  %s", cause + strlen("cause: "));
     const char *message = strstr(errors, "error: ");
     message = message ? message + strlen("error: ") : errors;
     if (text_matches_any(message,
-                         (const char *[]){"Couldn't parse*", "Requirements contain conflicting*", NULL}))
+                         (const char *[]){"Couldn't parse*", "Requirements contain conflicting*", nullptr}))
         return error_set(err, ERROR_RECIPE, "%s", message);
     return error_set(err, ERROR_NETWORK, "uv failed: %s", message);
 }
 
 static struct strv find_lacking_extras(struct arena *arena, const char *errors)
 {
-    struct strv names = {0}, lines = strv_split(arena, errors, "\n");
+    struct strv names = {}, lines = strv_split(arena, errors, "\n");
     vec_each(line, &lines)
-        if (text_matches_any(*line, (const char *[]){"*The package `*` does not have an extra named*", NULL}))
+        if (text_matches_any(*line,
+                             (const char *[]){"*The package `*` does not have an extra named*", nullptr}))
             strv_add_unique(arena, &names,
                             requirement_name(arena, quoted_after(arena, *line, "The package `")));
     return names;
@@ -209,8 +210,9 @@ static bool ask(struct run *run, struct uv_answer *out, struct error *err)
 {
     const struct uv *uv = run->uv;
     const char *const for_graph[] = {"--output-file=chosen.txt", "--annotation-style=line",
-                                     "--emit-index-annotation", NULL};
-    const char *const for_files[] = {"--offline", "--constraints=chosen.txt", "--format=pylock.toml", NULL};
+                                     "--emit-index-annotation", nullptr};
+    const char *const for_files[] = {"--offline", "--constraints=chosen.txt", "--format=pylock.toml",
+                                     nullptr};
     struct process_result graph, files;
     if (!run_uv(run, for_graph, &graph, err))
         return false;
@@ -229,12 +231,12 @@ static bool ask(struct run *run, struct uv_answer *out, struct error *err)
 
 bool uv_resolve(const struct uv *uv, const struct uv_query *query, struct uv_answer *out, struct error *err)
 {
-    *out = (struct uv_answer){0};
+    *out = (struct uv_answer){};
     if (!query->specs.len)
         return true;
     scoped_arena struct arena *arena = arena_new();
     struct run run = {uv, arena};
-    struct mirror pypi = {0};
+    struct mirror pypi = {};
     if (!uv->requirements->index && !uv->requirements->no_index &&
         !mirror_find(fetch_mirrors(uv->fetcher), "pypi", &pypi, err))
         return false;
@@ -246,7 +248,7 @@ bool uv_resolve(const struct uv *uv, const struct uv_query *query, struct uv_ans
     vec_each(package, &out->packages) {
         if (package->source)
             continue;
-        package->version = NULL;
+        package->version = nullptr;
         vec_each(fact, &query->facts)
             if (fact->is_fixed && text_equal(fact->name, package->name))
                 package->version = fact->version;

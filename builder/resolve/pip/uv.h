@@ -18,8 +18,10 @@ struct uv {
 /* A package whose metadata uv is told. */
 struct uv_fact {
     const char *name, *version;
-    struct strv requires, extras; /* as in Requires-Dist and Provides-Extra */
-    bool is_fixed;                /* no other version will do, and no index need have this one */
+    struct strv
+        requires,
+    extras;        /* as in Requires-Dist and Provides-Extra */
+    bool is_fixed; /* no other version will do, and no index need have this one */
 };
 
 struct uv_facts {
@@ -34,7 +36,7 @@ struct uv_query {
 };
 
 struct uv_answer {
-    /* Wheels and source archives. Fixed packages are wheels whose `source` is NULL. Where the index gave no
+    /* Wheels and source archives. Fixed packages are wheels whose `source` is null. Where the index gave no
      * digest or size, those are empty. */
     struct packages packages;
     struct strv lacking_extras; /* names of packages of which an unknown extra was asked */

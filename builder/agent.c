@@ -62,7 +62,7 @@ static const struct option_spec options[] = {
     {"name", 0, "NAME", "what messages call the image"},
     {"only", 0, "LIST", "run only these checks"},
     {"table", 0, nullptr, "print the suite's table on stderr"},
-    {0},
+    {},
 };
 
 const struct command *const commands[] = {

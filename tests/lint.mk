@@ -4,9 +4,6 @@ FILES ?= $(shell find builder kernels packaging tests -name '*.[ch]' -o -name '*
 LINT_UNITS = $(filter %.c,$(FILES))
 # What kernels/suite.mk learns from nvcc.
 LINT_DEFINES := -DNVCC_MAJOR=12 -DNATIVE_ARCHS=50,
-# cppcheck sees no system headers.
-CPPCHECK_DEFINES := '-Djson_array_foreach(a,i,v)=for(i=0;(v=json_array_get(a,i));i++)' \
-                    '-Djson_object_foreach(o,k,v)=for(k=0;(k=json_next(o),v=json_value(o));)'
 
 .PHONY: lint lint-format lint-tidy lint-cppcheck
 lint: lint-format lint-cppcheck lint-tidy
@@ -18,7 +15,11 @@ lint-tidy:
 	@echo $(LINT_UNITS) | xargs -r -n 4 -P $(CORES) sh -c \
 	    'found=$$(clang-tidy-22 --quiet "$$@" -- $(LANGUAGE) $(LINT_DEFINES) 2>&1) || { echo "$$found"; exit 1; }' -
 
-lint-cppcheck:
-	@echo $(filter-out tests/%,$(LINT_UNITS)) | xargs -r cppcheck --quiet -j $(CORES) --error-exitcode=1 --std=c11 \
-	    --enable=warning,performance,portability --inline-suppr --library=gnu -I builder $(LINT_DEFINES) \
-	    $(CPPCHECK_DEFINES)
+# Debian's cppcheck misreads C23.
+$(BUILD)/cppcheck.made: tests/lint/cppcheck.lock.json | $(STAGE1)
+	@$(STAGE1) env --quiet --locked tests/lint/cppcheck.json -o $(BUILD)/cppcheck >/dev/null && touch $@
+
+lint-cppcheck: $(BUILD)/cppcheck.made
+	@echo $(filter-out tests/%,$(LINT_UNITS)) | xargs -r $(BUILD)/cppcheck/bin/cppcheck --quiet -j $(CORES) \
+	    --error-exitcode=1 --std=c23 --enable=warning,performance,portability --inline-suppr --library=gnu \
+	    -I builder $(LINT_DEFINES) -D__GNUC__=16 --include=tests/lint/cppcheck.h

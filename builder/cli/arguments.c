@@ -10,7 +10,7 @@ const struct option_spec common_options[] = {
     {"jobs", 'j', "N", "threads to use (default: every core)"},
     {"quiet", 'q', nullptr, "print no progress"},
     {"help", 'h', nullptr, "show this help"},
-    {0},
+    {},
 };
 
 struct parser {

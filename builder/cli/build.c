@@ -82,7 +82,7 @@ const struct command build_command = {
             {"locked", 0, nullptr, "fail rather than change the lock"},
             {"secret", 0, "NAME=FILE", "lend a file to `run` steps, as /run/secrets/NAME"},
             {"no-check", 0, nullptr, "skip the static audit and the GPU checks"},
-            {0},
+            {},
         },
     .run = run_build,
 };

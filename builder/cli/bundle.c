@@ -56,7 +56,7 @@ const struct command bundle_command = {
             {"public", 0, nullptr, "keep only the pins of packages that may not be passed on"},
             {"locked", 0, nullptr, "fail rather than change the lock"},
             {"secret", 0, "NAME=FILE", "keep this file out, as `build --secret` does"},
-            {0},
+            {},
         },
     .run = run_bundle,
 };

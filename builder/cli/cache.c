@@ -56,7 +56,7 @@ const struct command cache_command = {
         (const struct option_spec[]){
             {"all", 0, nullptr, "prune the downloads too"},
             {"keep", 0, "SIZE", "prune to this size instead, the least recently used first"},
-            {0},
+            {},
         },
     .run = run_cache,
 };

@@ -107,7 +107,7 @@ const struct command check_command = {
             {"gpus", 0, "LIST", "the host's GPUs to run on, by index or UUID (default: all)"},
             ON_OPTIONS,
             {"junit", 0, "FILE", "also write the result as JUnit XML"},
-            {0},
+            {},
         },
     .run = check,
 };

@@ -25,7 +25,7 @@ struct command {
     unsigned least_operands, most_operands;
     bool takes_command; /* after "--" */
     const char *summary;
-    const struct option_spec *options; /* ends with {0}; may be null */
+    const struct option_spec *options; /* ends with {}; may be null */
     bool (*run)(struct context *ctx, struct arguments *args, struct error *err);
 };
 

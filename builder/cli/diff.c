@@ -128,7 +128,7 @@ const struct command diff_command = {
     .options =
         (const struct option_spec[]){
             {"files", 0, nullptr, "also list the files that differ"},
-            {0},
+            {},
         },
     .run = run_diff,
 };

@@ -62,7 +62,7 @@ const struct command env_command = {
             {"output", 'o', "DIR", "the folder (default: one in ~/.local/share/cudabox/envs)"},
             {"modulefile", 0, nullptr, "print a module for Lmod and Environment Modules instead"},
             {"force", 0, nullptr, "make the folder again, even if files in it were added or changed"},
-            {0},
+            {},
         },
     .run = run_env,
 };

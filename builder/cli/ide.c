@@ -59,6 +59,6 @@ const struct command ide_command = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "set up VS Code, clangd, CLion and Nsight Eclipse in the current folder",
-    .options = (const struct option_spec[]){ON_OPTIONS, {0}},
+    .options = (const struct option_spec[]){ON_OPTIONS, {}},
     .run = run_ide,
 };

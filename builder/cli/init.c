@@ -123,7 +123,7 @@ const struct command init_command = {
             {"gpu", 0, "G", "a GPU that it must run on; may be repeated"},
             {"as-of", 0, "DATE", "use nothing published after DATE; `git` for the day of FILE's last commit"},
             ON_OPTIONS,
-            {0},
+            {},
         },
     .run = run_init,
 };

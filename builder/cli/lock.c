@@ -77,7 +77,7 @@ const struct command lock_command = {
             {"update", 'u', nullptr,
              "move the named packages, or with no NAME all, to their newest versions"},
             {"locked", 0, nullptr, "fail if the lock is missing or stale, and write nothing"},
-            {0},
+            {},
         },
     .run = run_lock,
 };

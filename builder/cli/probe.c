@@ -83,6 +83,6 @@ const struct command probe_command = {
     .name = "probe",
     .operands = "",
     .summary = "show a host's GPUs, driver and engines, and what can run on it",
-    .options = (const struct option_spec[]){ON_OPTIONS, {0}},
+    .options = (const struct option_spec[]){ON_OPTIONS, {}},
     .run = probe,
 };

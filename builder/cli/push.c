@@ -192,7 +192,7 @@ const struct command push_command = {
             {"format", 0, "LIST", "what to leave on an ssh host, as for build (default: oci)"},
             {"no-attach", 0, nullptr,
              "leave out the SBOM and the check report, which a registry otherwise gets"},
-            {0},
+            {},
         },
     .run = run_push,
 };

@@ -36,7 +36,7 @@ static void forward_env_option(struct arena *arena, const char *text, struct ser
 
 static void forward_options(struct arena *arena, const struct arguments *args, struct server_command *command)
 {
-    static const struct option_spec options[] = {LAUNCH_OPTIONS, {0}};
+    static const struct option_spec options[] = {LAUNCH_OPTIONS, {}};
     for (const struct option_spec *option = options; option->name; option++) {
         const char *flag = arena_printf(arena, "--%s", option->name);
         struct strv values = arguments_values(args, option->name);
@@ -101,7 +101,7 @@ const struct command run_command = {
             LAUNCH_OPTIONS,
             ON_OPTIONS,
             {"sync", 0, "PATTERN", "with --on, send and fetch these files although .gitignore names them"},
-            {0},
+            {},
         },
     .run = run,
 };

@@ -174,7 +174,7 @@ const struct command show_command = {
             {"image", 0, "PLACE", "where the job finds the image (default: where it was last pushed)"},
             {"engine", 0, "NAME", "for Slurm, pyxis or apptainer (default: by the place)"},
             {"nodes", 0, "N", "how many nodes the job takes (default: 1)"},
-            {0},
+            {},
         },
     .run = run_show,
 };

@@ -80,7 +80,7 @@ const struct command use_command = {
             {"off", 0, nullptr, "put the shell's variables back as they were"},
             {"shell", 0, "SHELL",
              "print the code for bash, zsh or fish to evaluate, as shell-init's function does"},
-            {0},
+            {},
         },
     .run = run_use,
 };

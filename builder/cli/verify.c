@@ -61,7 +61,7 @@ const struct command verify_command = {
         (const struct option_spec[]){
             {"from", 0, "FILE", "the bundle or recipe that has the image's local files"},
             {"secret", 0, "NAME=FILE", "lend a file to `run` steps, as in `build`"},
-            {0},
+            {},
         },
     .run = run_verify,
 };

@@ -12,7 +12,7 @@ static const char *unquote(char *field)
     if (*field != '"')
         return field;
     char *out = field;
-    for (const char *in = field + 1; *in && (*in != '"' || *++in == '"'); in++)
+    for (const char *in = field + 1; *in && (*in != '"' || in[1] == '"'); in += *in == '"' ? 2 : 1)
         *out++ = *in;
     *out = '\0';
     return field;

@@ -80,7 +80,7 @@ static bool shadow(struct root *root, const char *folder, bool copy, struct erro
     struct stat status;
     if (!folder_list(root->arena, path, &names, err))
         return false;
-    if (fstat(fd, &status) != 0 || !mount_memory(path, status.st_mode))
+    if (fd < 0 || fstat(fd, &status) != 0 || !mount_memory(path, status.st_mode))
         return error_errno(err, errno, "cannot mount over `%s/`", folder);
     vec_each(name, &names)
         if (!mirror_entry(root->arena, path_join(root->arena, descriptor_path(root->arena, fd), *name),
@@ -215,7 +215,7 @@ static bool mount_overlay(const struct root *root, const char *lower)
     if (stat(lower, &status) != 0 || status.st_uid != geteuid() || status.st_gid != getegid())
         return false;
     scoped_fd int stage = open(root->stage, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (mkdirat(stage, "upper", 0755) != 0 || mkdirat(stage, "work", 0755) != 0)
+    if (stage < 0 || mkdirat(stage, "upper", 0755) != 0 || mkdirat(stage, "work", 0755) != 0)
         return false;
     const char *at = descriptor_path(root->arena, stage);
     const char *options =

@@ -203,7 +203,8 @@ static bool load_config(struct mirrors *mirrors, struct error *err)
     return true;
 }
 
-static bool find_chosen(struct mirrors *mirrors, const char *source, struct mirror *out, struct error *err)
+[[gnu::nonnull]] static bool find_chosen(struct mirrors *mirrors, const char *source, struct mirror *out,
+                                         struct error *err)
 {
     *out = (struct mirror){source};
     const char *place = place_of(source);

@@ -391,5 +391,5 @@ const struct key recipe_key_table[] = {
     {"user", read_line},
     {"entrypoint", read_argv, .is_literal = true},
     {"cmd", read_argv, .is_literal = true},
-    {0},
+    {},
 };

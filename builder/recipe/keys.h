@@ -22,7 +22,7 @@ struct key {
     bool is_literal; /* goes into the image's configuration as it is, so there is nothing to scrub */
 };
 
-/* Ends with {0}. */
+/* Ends with {}. */
 extern const struct key recipe_key_table[];
 
 /* Reads each element of a list. */

@@ -152,8 +152,9 @@ static void allow_cpu(struct conda_offers *offers, const struct matchspec *first
             continue;
         offer->cpu = CPU_ALLOWED;
         vec_each(build, &offer->builds) {
-            vec_each(text,
-                     conda_build_matches(*build, &spec) ? &(*build)->record.depends : &(struct strv){}) {
+            if (!conda_build_matches(*build, &spec))
+                continue;
+            vec_each(text, &(*build)->record.depends) {
                 scoped_error struct error unreadable = {};
                 struct matchspec dependency;
                 if (matchspec_parse(offers->arena, *text, &dependency, &unreadable))

@@ -95,6 +95,7 @@ bool library_open(struct trial *trial, const struct library_spec *spec, struct l
         return false;
 
     struct link_map *map = nullptr;
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): it cannot see that trial_skip is false
     if (dlinfo(library->handle, RTLD_DI_LINKMAP, &map) != 0)
         return trial_fail(trial, "cannot tell where %s is: %s", spec->stem, dlerror());
     library->path = map->l_name;

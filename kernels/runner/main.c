@@ -118,7 +118,7 @@ static bool parse_options(int argc, char **argv, struct options *options)
     static const struct option known[] = {
         {"json", required_argument, nullptr, 'j'}, {"junit", required_argument, nullptr, 'u'},
         {"only", required_argument, nullptr, 'o'}, {"timeout", required_argument, nullptr, 't'},
-        {"help", no_argument, nullptr, 'h'},       {0},
+        {"help", no_argument, nullptr, 'h'},       {},
     };
     for (int option = 0; (option = getopt_long(argc, argv, "h", known, nullptr)) != -1;)
         if (!parse_option(option, options))
@@ -199,14 +199,13 @@ int main(int argc, char **argv)
         print_help();
         return EXIT_PASSED;
     }
-    if (!output_open(&options.json) || !output_open(&options.junit))
-        return EXIT_USAGE;
-
     struct plan *plan = plan_create();
     if (!plan) {
         complain("out of memory");
         return EXIT_BROKEN;
     }
+    if (!output_open(&options.json) || !output_open(&options.junit))
+        exit(EXIT_USAGE);
     prepare_signals();
     return (int)run(plan, &options);
 }

@@ -18,7 +18,7 @@ static const char *variable(const char *name)
 int setting(const char *name, int otherwise)
 {
     const char *value = variable(name);
-    return value ? atoi(value) : otherwise;
+    return value ? (int)strtol(value, nullptr, 10) : otherwise;
 }
 
 /* -1 past the end. */
@@ -26,7 +26,7 @@ static int list_item(const char *list, int index)
 {
     for (; list && index > 0; index--)
         list = strchr(list, ',') ? strchr(list, ',') + 1 : nullptr;
-    return list && *list ? atoi(list) : -1;
+    return list && *list ? (int)strtol(list, nullptr, 10) : -1;
 }
 
 int gpu_number(int device)
@@ -62,7 +62,7 @@ int fault_in(const char *name, void *result, size_t size)
         pause();
     if (strcmp(kind, "wrong") == 0 && result)
         memset(result, 0x5a, size);
-    return atoi(kind);
+    return (int)strtol(kind, nullptr, 10);
 }
 
 int fault(const char *name)
@@ -84,7 +84,8 @@ static int load_ptx(const char *ptx)
     /* Drivers for CUDA 9.2 know PTX 6.2, and those for CUDA 10.0 know 6.3. */
     double newest = setting("CUDA", 13000) < 10000 ? 6.2 : 6.3;
     const char *version = strstr(ptx, ".version ");
-    return !version || atof(version + strlen(".version ")) > newest ? unsupported_ptx_version : fault("jit");
+    return !version || strtod(version + strlen(".version "), nullptr) > newest ? unsupported_ptx_version
+                                                                               : fault("jit");
 }
 
 int gpu_load(const void *code)

@@ -127,10 +127,11 @@ static void activation_reads_declarations_then_scripts(void **state)
         "opt/conda/etc/conda/activate.d/hard.sh",
         "export LEVEL=$(uname)",
         "opt/conda/etc/conda/activate.d/maps.sh",
-        ("export MAPS_CONDA_BACKUP=$MAPS LEVEL=${LEVEL}2 "
-         "LD_LIBRARY_PATH=$CONDA_PREFIX/lib:$CONDA_PREFIX/lib/maps\n"
-         "[ -d $CONDA_PREFIX/share/maps ] && export MAPS=yes; [ -f $CONDA_PREFIX/share/maps ] && export "
-         "MAPS=no; unset GONE"),
+        // NOLINTNEXTLINE(bugprone-suspicious-missing-comma)
+        "export MAPS_CONDA_BACKUP=$MAPS LEVEL=${LEVEL}2 "
+        "LD_LIBRARY_PATH=$CONDA_PREFIX/lib:$CONDA_PREFIX/lib/maps\n"
+        "[ -d $CONDA_PREFIX/share/maps ] && export MAPS=yes; [ -f $CONDA_PREFIX/share/maps ] && export "
+        "MAPS=no; unset GONE",
         nullptr,
     };
     scoped_arena struct arena *arena = arena_new();

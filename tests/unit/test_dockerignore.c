@@ -46,7 +46,7 @@ static void follows_dockers_rules(void **state)
         {"data\n! data/keep", "data/keep/a", false},
         {"#a", "#a", false},
         {"\xef\xbb\xbf.env \r\nb\r\n", ".env", true},
-        {0},
+        {},
     };
     expect(dockerignore_excludes, examples);
 }
@@ -59,7 +59,7 @@ static void searches_only_folders_that_exceptions_reach(void **state)
         {"*\n!src/*.py", "data", false},
         {"*\n!**/*.py", "data/deep", true},
         {"data", "data", false},
-        {0},
+        {},
     };
     expect(dockerignore_may_restore, examples);
 }

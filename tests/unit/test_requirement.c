@@ -45,7 +45,7 @@ static void follows_nvidias_grammar(void **state)
         {"driver>=r535", VERDICT_INVALID},
         {"brand>tesla", VERDICT_INVALID},
         {"memory>=16", VERDICT_INVALID},
-        {0},
+        {},
     };
     expect_verdicts(&(struct host_facts){"12.2", "535.104.05", "9.0", "tesla"}, examples);
 }
@@ -58,7 +58,7 @@ static void unknown_facts_count_only_when_they_decide(void **state)
         {"driver>=535 cuda>=12", VERDICT_MET},
         {"brand=tesla,cuda>=13", VERDICT_UNMET},
         {"cuda>=13 brand=tesla,cuda>=12", VERDICT_UNKNOWN},
-        {0},
+        {},
     };
     expect_verdicts(&(struct host_facts){"12.2", "", "9.0", ""}, examples);
 }

@@ -173,5 +173,6 @@ const char *apt_snapshot_time(struct arena *arena, time_t time)
     struct tm fields = {};
     char text[64];
     gmtime_r(&time, &fields);
-    return arena_copy(arena, text, strftime(text, sizeof text, "%Y%m%dT%H%M%SZ", &fields));
+    size_t len = strftime(text, sizeof text, "%Y%m%dT%H%M%SZ", &fields);
+    return arena_copy(arena, text, len);
 }

@@ -6,7 +6,7 @@ import pytest
 
 from support.archive import signer
 from support.small import SmallBuilds, publish_base
-from support.tool import Tool, user_cache
+from support.tool import Tool, cold_tool
 
 pytest_plugins = ["support.runnable"]
 
@@ -33,12 +33,8 @@ def real_cudabox(tmp_path):
 
 
 @pytest.fixture
-def cold_cudabox(cudabox):
-    """The same with only the user's downloads, so that every package is converted now and no piece is left behind."""
-    (cudabox.folder / "cache").mkdir()
-    (user_cache() / "downloads").mkdir(parents=True, exist_ok=True)
-    (cudabox.folder / "cache/downloads").symlink_to(user_cache() / "downloads")
-    return cudabox
+def cold_cudabox(tmp_path):
+    return cold_tool(tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ from support.audits import audit
 from support.objects import library, link
 from support.programs import conda_forge, run
 from support.small import SmallBuilds
-from support.tool import PROJECT, Tool
+from support.tool import PROJECT, cold_tool
 
 RECIPES = sorted(path for path in (PROJECT / "recipes").glob("*.json") if not path.name.endswith(".lock.json"))
 TORCH = {
@@ -40,7 +40,9 @@ print(json.dumps(missing))
 
 @pytest.fixture(scope="module")
 def tool(tmp_path_factory):
-    return Tool(tmp_path_factory.mktemp("audits"))
+    folder = tmp_path_factory.mktemp("audits")
+    yield cold_tool(folder)
+    run("rm", "-rf", folder)
 
 
 def assert_clean(found):
@@ -49,10 +51,10 @@ def assert_clean(found):
 
 
 @pytest.mark.parametrize("recipe", RECIPES, ids=lambda path: path.stem)
-def test_the_ready_recipes_pass(real_cudabox, recipe):
+def test_the_ready_recipes_pass(cold_cudabox, recipe):
     for file in recipe, recipe.with_suffix(".lock.json"):
-        shutil.copy(file, real_cudabox.folder)
-    assert_clean(audit(real_cudabox, recipe.name))
+        shutil.copy(file, cold_cudabox.folder)
+    assert_clean(audit(cold_cudabox, recipe.name))
 
 
 def test_condas_pytorch_passes(tool):
@@ -62,9 +64,19 @@ def test_condas_pytorch_passes(tool):
     assert "/opt/conda/lib/libtorch_cuda.so" in found.libraries
 
 
+def containers(data):
+    """Each starts with a mark and its size."""
+    for mark in re.finditer(bytes.fromhex("50ed55ba01001000") + b"(....)\0\0\0\0", data, re.DOTALL):
+        yield data[mark.start() : mark.end() + int.from_bytes(mark[1], "little")]
+
+
 def architectures(file, cuda):
-    """As cuobjdump lists them. The newest refuses CUDA 11's oldest architectures."""
-    dump = run(conda_forge("cuda-cuobjdump=12.1" if cuda == 11 else "cuda-cuobjdump") / "bin/cuobjdump", file)
+    """As cuobjdump lists them. It reads only the usual section, so it is also shown cuBLAS's own."""
+    cuobjdump = conda_forge("cuda-cuobjdump=12.1" if cuda == 11 else "cuda-cuobjdump") / "bin/cuobjdump"  # 13 refuses sm_35
+    dump, section = run(cuobjdump, file), file.with_name("section.fatbin")
+    run("objcopy", "-O", "binary", "--only-section=.cask_resource", file, section)
+    if section.write_bytes(b"".join(containers(section.read_bytes()))):
+        dump += run(cuobjdump, section)
     found = re.findall(r"Fatbin (elf|ptx) code:\n=+\narch = sm_(\w+)", dump)
     return {f"{'sm' if kind == 'elf' else 'compute'}_{arch}" for kind, arch in found}
 

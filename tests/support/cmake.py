@@ -17,7 +17,8 @@ def write_projects(folder):
     """Gives a shell command which builds and runs them all at once. Each prints its toolkit's version, as in 12090."""
     for name, text in PROJECTS.items():
         Path(folder, name).mkdir(parents=True)
-        Path(folder, name, "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.20)\n{text}\n")
+        version = "3.20" if name == "FindCUDA" else "3.20...4.4"  # newer policies remove that module
+        Path(folder, name, "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION {version})\n{text}\n")
     Path(folder, "main.cu").write_text(KERNEL + MAIN)
     Path(folder, "main.cpp").write_text(MAIN)
     steps = [f"cmake -S {name} -B {name}/b >&2 && cmake --build {name}/b >&2 && {name}/b/app" for name in PROJECTS]

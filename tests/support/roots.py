@@ -42,6 +42,8 @@ class FreshDebian(ExitStack):
         self.root = Path(f"/proc/{self.holder.pid}/root")
         for name in ("etc/resolv.conf", "etc/hosts"):
             shutil.copy(Path("/", name), self.root / name)
+        with (self.root / "etc/apt/sources.list").open("a") as sources:  # as Debian's installer and images have it
+            sources.write(f"deb {addresses['debian-security']} bookworm-security main\n")
         authorities = "usr/local/share/ca-certificates"
         shutil.copytree(Path("/", authorities), self.root / authorities)
         self.env = mirror_variables(addresses)

@@ -39,3 +39,11 @@ class Tool:
         path = self.folder / f"{name}.json"
         path.write_text(json.dumps(content))
         return path
+
+
+def cold_tool(folder):
+    """With only the user's downloads, so that every package is converted now and its pieces stay in `folder`."""
+    (folder / "cache").mkdir()
+    (user_cache() / "downloads").mkdir(parents=True, exist_ok=True)
+    (folder / "cache/downloads").symlink_to(user_cache() / "downloads")
+    return Tool(folder, cache=folder / "cache")

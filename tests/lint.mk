@@ -17,7 +17,7 @@ lint-tidy:
 
 # Debian's cppcheck misreads C23.
 $(BUILD)/cppcheck.made: tests/lint/cppcheck.lock.json | $(STAGE1)
-	@$(STAGE1) env --quiet --locked tests/lint/cppcheck.json -o $(BUILD)/cppcheck >/dev/null && touch $@
+	@$(STAGE1) env --quiet tests/lint/cppcheck.json -o $(BUILD)/cppcheck >/dev/null && touch $@
 
 lint-cppcheck: $(BUILD)/cppcheck.made
 	@echo $(filter-out tests/%,$(LINT_UNITS)) | xargs -r $(BUILD)/cppcheck/bin/cppcheck --quiet -j $(CORES) \

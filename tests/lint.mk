@@ -20,6 +20,6 @@ $(BUILD)/cppcheck.made: tests/lint/cppcheck.lock.json | $(STAGE1)
 	@$(STAGE1) env --quiet tests/lint/cppcheck.json -o $(BUILD)/cppcheck >/dev/null && touch $@
 
 lint-cppcheck: $(BUILD)/cppcheck.made
-	@echo $(filter-out tests/%,$(LINT_UNITS)) | xargs -r $(BUILD)/cppcheck/bin/cppcheck --quiet -j $(CORES) \
-	    --error-exitcode=1 --std=c23 --enable=warning,performance,portability --inline-suppr --library=gnu \
-	    -I builder $(LINT_DEFINES) -D__GNUC__=16 --include=tests/lint/cppcheck.h
+	@echo $(filter-out tests/%,$(LINT_UNITS)) | xargs -r $(BUILD)/cppcheck/opt/conda/bin/cppcheck --quiet \
+	    -j $(CORES) --error-exitcode=1 --std=c23 --enable=warning,performance,portability --inline-suppr \
+	    --library=gnu -I builder $(LINT_DEFINES) -D__GNUC__=16 --include=tests/lint/cppcheck.h

@@ -1,6 +1,7 @@
 """What `ide` writes, used with the real compilers, debuggers and CMake."""
 
 import json
+import shutil
 from pathlib import Path
 
 import jsonschema
@@ -53,7 +54,7 @@ def test_on_a_server(project, tmp_path):
 def test_the_cmake_preset_is_valid_and_builds(project):
     need("cmake")
     project("ide", "app.json")
-    schema = next(Path("/usr/share").glob("cmake*/Help/manual/presets/schema.json"))
+    schema = next(Path(shutil.which("cmake")).resolve().parents[1].glob("share/cmake*/Help/manual/presets/schema.json"))
     jsonschema.validate(*(json.loads(path.read_text()) for path in (project.folder / "CMakeUserPresets.json", schema)))
     (project.folder / "CMakeLists.txt").write_text("project(x CXX CUDA)\nadd_executable(app main.cu)")
     run("sh", "-c", "cmake --preset cudabox && cmake --build --preset cudabox", cwd=project.folder)

@@ -50,6 +50,12 @@ static bool open_folder(struct context *ctx, const char *folder, struct image *o
     return true;
 }
 
+static bool is_packed_image(const char *path)
+{
+    static const char *const names[] = {"*.sif", "*.sqsh", "image.tar", "rootfs.tar*", nullptr};
+    return text_matches_any(path_name(path), names);
+}
+
 bool open_image(struct context *ctx, const char *argument, struct image *out, struct error *err)
 {
     const char *layout = text_after(argument, "oci:");
@@ -59,9 +65,13 @@ bool open_image(struct context *ctx, const char *argument, struct image *out, st
         return image_pull(ctx, fetch_open(ctx, nullptr), argument, HOST_ARCH, out, err);
     if (file_exists(path_join(ctx->arena, argument, ".")))
         return open_folder(ctx, argument, out, err);
-    if (file_exists(argument))
+    if (!file_exists(argument))
+        error_set(err, ERROR_USAGE, "there is no file or folder `%s`", argument);
+    else if (is_packed_image(argument))
+        error_set(err, ERROR_USAGE, "`%s` is packed for an engine, and cudabox does not read it back",
+                  argument);
+    else
         return open_recipe(ctx, argument, out, err);
-    error_set(err, ERROR_USAGE, "there is no file or folder `%s`", argument);
     return error_hint(err, "name a recipe, an output folder, oci:DIR or docker://REF");
 }
 

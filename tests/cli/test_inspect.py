@@ -97,3 +97,9 @@ def test_bytes_that_are_not_utf_8_are_escaped_or_refused(built, cudabox):
         assert "in UTF-8" in cudabox(*words, status=2).stderr
     envs = {"CUDABOX_ENVS": str(cudabox.folder / "envs")}
     assert "not UTF-8" in cudabox("ide", "../app.json", cwd=folder, env=envs, status=2).stderr
+
+
+def test_a_file_for_an_engine_is_explained_as_a_target(small, cudabox):
+    cudabox("build", small.recipe(), "--format", "sif,squashfs,docker,rootfs", "-o", "out")
+    for name in "image.sif", "rootfs.sqsh", "image.tar", "rootfs.tar.zst":
+        assert "an output folder" in cudabox("show", f"out/{name}", status=2).stderr

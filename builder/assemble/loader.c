@@ -13,11 +13,6 @@
 /* NCCL opens these by name, so no file lists them as needed. */
 static const char *const opened_by_name[] = {"libibverbs.so.1", "libmlx5.so.1", "librdmacm.so.1", nullptr};
 
-static const char *multiarch(const struct target *target)
-{
-    return text_equal(target->arch, "arm64") ? "aarch64-linux-gnu" : "x86_64-linux-gnu";
-}
-
 /* Debian's folder has the architecture in its name, and Red Hat's is lib64. */
 static const char *system_folder(const struct tree *tree, const struct target *target)
 {
@@ -93,7 +88,7 @@ bool loader_write_cache(const struct tree *tree, const struct target *target, st
     struct strv folders = {};
     if (!ldcache_folders(tree, &folders, err))
         return false;
-    strv_add_unique(arena, &folders, path_join(arena, "/lib", multiarch(target)));
+    strv_add_unique(arena, &folders, path_join(arena, "/lib", base_multiarch(target->arch)));
     strv_add_unique(arena, &folders, path_join(arena, "/", system_folder(tree, target)));
     strv_add_unique(arena, &folders, "/lib");
     draft_file(draft, "etc/ld.so.cache", 0644, ldcache_build(arena, tree, &folders));

@@ -21,16 +21,6 @@ struct cache {
     bool is_used;
 };
 
-static const char *default_root(struct arena *arena)
-{
-    const char *chosen = getenv("CUDABOX_CACHE"), *xdg = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    if (chosen && *chosen)
-        return chosen;
-    if (xdg && *xdg == '/')
-        return path_join(arena, xdg, "cudabox");
-    return home && *home ? path_join(arena, home, ".cache/cudabox") : nullptr;
-}
-
 static void release_hold(void *cache)
 {
     fd_release(&((struct cache *)cache)->hold);
@@ -38,7 +28,8 @@ static void release_hold(void *cache)
 
 bool cache_open(struct arena *arena, struct cache **out, struct error *err)
 {
-    const char *root = default_root(arena);
+    const char *chosen = getenv("CUDABOX_CACHE");
+    const char *root = chosen && *chosen ? chosen : file_in_home(arena, HOME_CACHE, "cudabox");
     if (!root) {
         error_set(err, ERROR_HOST, "there is no place for the cache, because HOME is not set");
         return error_hint(err, "set CUDABOX_CACHE to a folder");

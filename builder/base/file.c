@@ -91,12 +91,20 @@ const char *file_real_path(struct arena *arena, const char *path)
     return arena_strdup(arena, real);
 }
 
-const char *file_in_config(struct arena *arena, const char *name)
+const char *file_in_home(struct arena *arena, enum home_folder folder, const char *name)
 {
-    const char *xdg = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-    if (xdg && *xdg == '/')
-        return path_join(arena, xdg, name);
-    return home && *home ? path_join(arena, path_join(arena, home, ".config"), name) : nullptr;
+    static const struct {
+        const char *variable, *usual;
+    } folders[] = {
+        [HOME_CACHE] = {"XDG_CACHE_HOME", ".cache"},
+        [HOME_CONFIG] = {"XDG_CONFIG_HOME", ".config"},
+        [HOME_DATA] = {"XDG_DATA_HOME", ".local/share"},
+        [HOME_STATE] = {"XDG_STATE_HOME", ".local/state"},
+    };
+    const char *chosen = getenv(folders[folder].variable), *home = getenv("HOME");
+    if (chosen && *chosen == '/')
+        return path_join(arena, chosen, name);
+    return home && *home ? path_join(arena, path_join(arena, home, folders[folder].usual), name) : nullptr;
 }
 
 const char *file_stamp(struct arena *arena, const char *path)

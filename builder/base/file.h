@@ -25,8 +25,16 @@ bool file_link(const char *from, const char *to, struct error *err);
 const char *file_absolute(struct arena *arena, const char *path);
 /* With every link resolved, or null with errno set. */
 const char *file_real_path(struct arena *arena, const char *path);
-/* `name` in the user's XDG configuration folder, or null if there is none. */
-const char *file_in_config(struct arena *arena, const char *name);
+
+enum home_folder {
+    HOME_CACHE,
+    HOME_CONFIG,
+    HOME_DATA,
+    HOME_STATE
+};
+
+/* `name` in one of the user's XDG folders, or null if there is none. */
+const char *file_in_home(struct arena *arena, enum home_folder folder, const char *name);
 
 /* Size and modification time: a file with the same stamp is taken to be unchanged. Null if it is missing. */
 const char *file_stamp(struct arena *arena, const char *path);

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "format/bundle_mark.h"
 #include "format/dockerignore.h"
-#include "recipe/lock.h"
+#include "recipe/local.h"
 
 #include <errno.h>
 #include <string.h>
@@ -69,24 +69,12 @@ static enum verdict judge(const struct walk *walk, const char *host_path)
     return verdict;
 }
 
-/* Of any recipe, since several may share a folder. */
-static bool is_output_folder(struct arena *arena, const char *folder)
-{
-    scoped_error struct error not_ours = {};
-    const char *path = path_join(arena, folder, "report.json");
-    struct stat status;
-    json_t *report;
-    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           json_read_file(arena, path, &report, &not_ours) && json_text(report, "image_id") &&
-           json_text(report, "digest");
-}
-
 static bool is_never_taken(const struct walk *walk, const struct local_file *file)
 {
     const char *name = path_name(file->host_path);
     return text_equal(name, ".git") || text_equal(name, ".cudabox") || strstr(name, TEMPORARY_MARK) ||
            strv_contains(&walk->excluded, file->host_path) ||
-           (S_ISDIR(file->status.st_mode) && is_output_folder(walk->arena, file->host_path)) ||
+           (S_ISDIR(file->status.st_mode) && folder_is_output(walk->arena, file->host_path)) ||
            (S_ISREG(file->status.st_mode) && file->status.st_size % TAR_BLOCK == 0 &&
             bundle_is(file->host_path));
 }

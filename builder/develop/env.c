@@ -20,24 +20,13 @@
 
 #define MANIFEST "cudabox-env.json"
 
-static const char *absolute_variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value == '/' ? value : nullptr;
-}
-
 /* Not in the cache, which may be pruned at any time. */
 static bool find_home(struct arena *arena, const char **out, struct error *err)
 {
-    const char *chosen = getenv("CUDABOX_ENVS"), *data = absolute_variable("XDG_DATA_HOME"),
-               *home = absolute_variable("HOME");
-    if (chosen && *chosen)
-        *out = chosen;
-    else if (data || home)
-        *out = path_join(arena, data ? data : path_join(arena, home, ".local/share"), "cudabox/envs");
-    else
-        return error_set(err, ERROR_HOST, "there is no folder for environments: set HOME or CUDABOX_ENVS");
-    return true;
+    const char *chosen = getenv("CUDABOX_ENVS");
+    *out = chosen && *chosen ? chosen : file_in_home(arena, HOME_DATA, "cudabox/envs");
+    return *out ||
+           error_set(err, ERROR_HOST, "there is no folder for environments: set HOME or CUDABOX_ENVS");
 }
 
 json_t *env_to_json(const struct env *env)

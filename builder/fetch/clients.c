@@ -204,7 +204,8 @@ static const char *ask_pip(struct arena *arena, json_t *mirrors)
     for (size_t i = 0; i < ARRAY_LEN(variables); i++)
         if (offer_index(mirrors, getenv(variables[i])))
             return variables[i];
-    const char *files[] = {getenv("UV_CONFIG_FILE"), file_in_config(arena, "uv/uv.toml"), "/etc/uv/uv.toml"};
+    const char *files[] = {getenv("UV_CONFIG_FILE"), file_in_home(arena, HOME_CONFIG, "uv/uv.toml"),
+                           "/etc/uv/uv.toml"};
     for (size_t i = 0; i < ARRAY_LEN(files); i++)
         if (files[i] && offer_index(mirrors, read_uv_settings(arena, files[i])))
             return files[i];

@@ -118,7 +118,7 @@ bool credentials_find(struct arena *arena, const struct reference *reference, st
         getenv("REGISTRY_AUTH_FILE"),
         below_variable(arena, "XDG_RUNTIME_DIR", "containers/auth.json")
             ?: arena_printf(arena, "/run/containers/%u/auth.json", getuid()),
-        file_in_config(arena, "containers/auth.json"),
+        file_in_home(arena, HOME_CONFIG, "containers/auth.json"),
         below_variable(arena, "DOCKER_CONFIG", "config.json")
             ?: below_variable(arena, "HOME", ".docker/config.json"),
     };

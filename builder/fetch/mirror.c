@@ -191,7 +191,7 @@ static bool load_config(struct mirrors *mirrors, struct error *err)
 {
     if (mirrors->config_path)
         return true;
-    const char *path = file_in_config(mirrors->arena, "cudabox/config.json");
+    const char *path = file_in_home(mirrors->arena, HOME_CONFIG, "cudabox/config.json");
     if (!path || !file_exists(path))
         path = "/etc/cudabox/config.json";
     json_t *config = nullptr;

@@ -1,11 +1,23 @@
 #include "recipe/local.h"
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 
 bool package_is_folder(const struct package *package)
 {
     return package->kind == PACKAGE_PYTHON_SOURCE && !*package->sha256.hex;
+}
+
+bool folder_is_output(struct arena *arena, const char *folder)
+{
+    scoped_error struct error not_ours = {};
+    const char *path = path_join(arena, folder, "report.json");
+    struct stat status;
+    json_t *report;
+    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           json_read_file(arena, path, &report, &not_ours) && json_text(report, "image_id") &&
+           json_text(report, "digest");
 }
 
 struct strv recipe_local_sources(struct arena *arena, const struct recipe *recipe, const struct lock *lock)

@@ -9,14 +9,6 @@
 #include <stdlib.h>
 #include <sys/file.h>
 
-static const char *state_folder(struct arena *arena)
-{
-    const char *xdg = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    if (xdg && *xdg == '/')
-        return xdg;
-    return home && *home ? path_join(arena, home, ".local/state") : nullptr;
-}
-
 struct pairing *ledger_entry(struct ledger *ledger, const char *path)
 {
     struct pairing *pairing = map_get(&ledger->pairings, path);
@@ -29,11 +21,10 @@ struct pairing *ledger_entry(struct ledger *ledger, const char *path)
 
 bool ledger_open(struct arena *arena, const char *token, struct ledger *out, struct error *err)
 {
-    const char *folder = state_folder(arena);
+    const char *folder = file_in_home(arena, HOME_STATE, "cudabox/sync");
     if (!folder)
         return error_set(err, ERROR_HOST, "neither HOME nor XDG_STATE_HOME is set");
-    *out = (struct ledger){
-        arena, arena_printf(arena, "%s/cudabox/sync/%s", folder, sha256_of(text_bytes(token)).hex)};
+    *out = (struct ledger){arena, arena_printf(arena, "%s/%s", folder, sha256_of(text_bytes(token)).hex)};
     if (!file_lock(arena_printf(arena, "%s.lock", out->path), LOCK_EX, &out->lock, err))
         return false;
 

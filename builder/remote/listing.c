@@ -10,6 +10,7 @@
 #include "format/bundle_mark.h"
 #include "format/gitignore.h"
 #include "format/tar.h"
+#include "recipe/local.h"
 
 #include <string.h>
 #define XXH_INLINE_ALL
@@ -53,7 +54,7 @@ struct listing_rules listing_rules_for(struct arena *arena, const char *folder, 
         top = path_parent(arena, top);
     if (!top[1])
         return rules;
-    const char *users_own = file_in_config(arena, "git/ignore");
+    const char *users_own = file_in_home(arena, HOME_CONFIG, "git/ignore");
     strv_add(arena, &rules.inherited, "", users_own ? read_rules(arena, "", users_own) : "", "",
              read_rules(arena, top, ".git/info/exclude"));
     struct strv steps = strv_split(arena, folder + strlen(top), "/");
@@ -73,14 +74,6 @@ struct scan {
     struct listing *out;
 };
 
-static bool is_output_folder(struct arena *arena, const char *folder)
-{
-    scoped_error struct error not_ours = {};
-    json_t *report;
-    return json_read_file(arena, path_join(arena, folder, "report.json"), &report, &not_ours) &&
-           json_text(report, "image_id") && json_object_get(report, "outputs");
-}
-
 /* A bundle, an OCI layout, a cache, an environment or an output folder. All are large, and the image travels
  * by itself. `names` are those in a folder. */
 static bool is_cudaboxs_own(struct arena *arena, const char *path, const struct stat *status,
@@ -90,7 +83,7 @@ static bool is_cudaboxs_own(struct arena *arena, const char *path, const struct 
         return status->st_size && status->st_size % TAR_BLOCK == 0 && bundle_is(path);
     return strv_contains(names, "oci-layout") || strv_contains(names, "cudabox-env.json") ||
            (strv_contains(names, "lock") && strv_contains(names, CACHE_DERIVED)) ||
-           (strv_contains(names, "report.json") && is_output_folder(arena, path));
+           (strv_contains(names, "report.json") && folder_is_output(arena, path));
 }
 
 static bool is_admitted_name(const char *name, size_t len)

@@ -20,4 +20,4 @@ $(STATIC)/embedded.o: scripts/embed $(DATA) $(SUITE) $(AGENT).zst
 # The linker warns of every call that could load a name service module. static.c sees to it that none does.
 $(STATIC)/cudabox: private LDLIBS = -static -s -Wl,--gc-sections -L$(STATIC)/parts -lcurl -lsolv -lisal -lssl $(AGENT_LIBRARIES)
 $(STATIC)/cudabox: $(MAIN) $(BUILD)/packaging/static.o $(STATIC)/embedded.o $(BUILD)/libcudabox.a | $(STATIC_PARTS)
-	$(LINK) 2>$@.log || { cat $@.log >&2; exit 1; }
+	$(LINK) >$@.log 2>&1 || { cat $@.log >&2; exit 1; }

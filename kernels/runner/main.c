@@ -199,13 +199,16 @@ int main(int argc, char **argv)
         print_help();
         return EXIT_PASSED;
     }
+    // NOLINTBEGIN(clang-analyzer-unix.Stream): returning from main closes them
+    if (!output_open(&options.json) || !output_open(&options.junit))
+        return EXIT_USAGE;
+
     struct plan *plan = plan_create();
     if (!plan) {
         complain("out of memory");
         return EXIT_BROKEN;
     }
-    if (!output_open(&options.json) || !output_open(&options.junit))
-        exit(EXIT_USAGE);
+    // NOLINTEND(clang-analyzer-unix.Stream)
     prepare_signals();
     return (int)run(plan, &options);
 }

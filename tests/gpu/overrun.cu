@@ -10,7 +10,8 @@ int main(int argc, char **)
     int *out;
     if (cudaMalloc(&out, 32 * sizeof *out))
         return 1;
-    int threads = argc > 1 ? 33 : 32;
-    squares<<<1, threads>>>(out);
+    /* clang-format off */
+    squares<<<1, argc > 1 ? 33 : 32>>>(out);
+    /* clang-format on */
     return cudaDeviceSynchronize();
 }

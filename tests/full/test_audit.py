@@ -71,9 +71,9 @@ def containers(data):
 
 
 def architectures(file, cuda):
-    """As cuobjdump lists them. It reads only the usual section, so it is also shown cuBLAS's own."""
+    """As cuobjdump lists them, with the PTX that the driver links at load time. It misses cuBLAS's own section."""
     cuobjdump = conda_forge("cuda-cuobjdump=12.1" if cuda == 11 else "cuda-cuobjdump") / "bin/cuobjdump"  # 13 refuses sm_35
-    dump, section = run(cuobjdump, file), file.with_name("section.fatbin")
+    dump, section = run(cuobjdump, "--all-fatbin", file), file.with_name("section.fatbin")
     run("objcopy", "-O", "binary", "--only-section=.cask_resource", file, section)
     if section.write_bytes(b"".join(containers(section.read_bytes()))):
         dump += run(cuobjdump, section)

@@ -26,6 +26,10 @@ enum {
     NEWER = 4,
 };
 
+enum {
+    MOST_PLUSES = 8
+};
+
 struct version_test {
     enum test_kind kind;
     unsigned orders; /* those that a TEST_ORDER admits */
@@ -47,13 +51,17 @@ static bool pattern_matches(const char *pattern, const char *text)
     return matches;
 }
 
-/* Counted repeats and back-references can take exponential time, and an index is not trusted. */
+/* Counted repeats and back-references can take exponential time, each nested `+` doubles the memory, and an
+ * index is not trusted. */
 static bool pattern_is_safe(const char *pattern)
 {
     for (const char *at = pattern; (at = strchr(at, '\\')); at++)
         if (at[1] >= '1' && at[1] <= '9')
             return false;
-    return !strchr(pattern, '{');
+    size_t pluses = 0;
+    for (const char *at = pattern; *at; at++)
+        pluses += *at == '+';
+    return pluses <= MOST_PLUSES && !strchr(pattern, '{');
 }
 
 static const struct version_test *new_test(struct arena *arena, struct version_test test)
@@ -285,7 +293,8 @@ bool matchspec_parse(struct arena *arena, const char *text, struct matchspec *ou
     if (text_equal(out->build, "*"))
         out->build = nullptr;
     return !out->build || pattern_is_safe(out->build) ||
-           error_set(err, ERROR_RECIPE, "a pattern may have no {count} or back-reference");
+           error_set(err, ERROR_RECIPE, "a pattern may have no {count} or back-reference, and at most %d `+`",
+                     MOST_PLUSES);
 }
 
 bool matchspec_admits_version(const struct matchspec *spec, const char *text,

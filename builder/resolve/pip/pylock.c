@@ -146,7 +146,8 @@ static bool read_package(struct arena *arena, const struct pylock *pylock, const
         return true;
     const json_t *file = best_file(arena, entry);
     const char *file_text = file_name(arena, file);
-    if (!name || !out->version || !*file_text || strchr(file_text, '/'))
+    bool has_place = json_text(file, "url") || json_text(file, "path");
+    if (!name || !out->version || !has_place || !*file_text || strchr(file_text, '/'))
         return error_set(err, ERROR_RECIPE, "uv chose no file of `%s` that can be locked",
                          name ? name : "a package");
 

@@ -100,7 +100,7 @@ const char *reference_source(struct arena *arena, const struct reference *refere
 const char *reference_name_from(struct arena *arena, const char *name)
 {
     char *lower = text_lower(arena, name);
-    if (is_repository(lower))
+    if (is_repository(lower) && !strchr(lower, '/')) /* what precedes a slash may pass for a host */
         return lower;
     for (char *at = lower; *at; at++)
         if (!strchr(LOWER_AND_DIGITS, *at))

@@ -38,19 +38,6 @@ struct version_test {
     const struct version_test *left, *right;
 };
 
-/* A glob, or a regular expression between ^ and $. */
-static bool pattern_matches(const char *pattern, const char *text)
-{
-    if (*pattern != '^')
-        return fnmatch(pattern, text, FNM_CASEFOLD) == 0;
-    regex_t compiled;
-    if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
-        return false;
-    bool matches = regexec(&compiled, text, 0, nullptr, 0) == 0;
-    regfree(&compiled);
-    return matches;
-}
-
 /* Counted repeats and back-references can take exponential time, each nested `+` doubles the memory, and an
  * index is not trusted. */
 static bool pattern_is_safe(const char *pattern)
@@ -62,6 +49,19 @@ static bool pattern_is_safe(const char *pattern)
     for (const char *at = pattern; *at; at++)
         pluses += *at == '+';
     return pluses <= MOST_PLUSES && !strchr(pattern, '{');
+}
+
+/* A glob, or a regular expression between ^ and $. */
+static bool pattern_matches(const char *pattern, const char *text)
+{
+    if (*pattern != '^')
+        return fnmatch(pattern, text, FNM_CASEFOLD) == 0;
+    regex_t compiled;
+    if (!pattern_is_safe(pattern) || regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+        return false;
+    bool matches = regexec(&compiled, text, 0, nullptr, 0) == 0;
+    regfree(&compiled);
+    return matches;
 }
 
 static const struct version_test *new_test(struct arena *arena, struct version_test test)

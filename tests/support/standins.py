@@ -26,7 +26,8 @@ def compile_standin(source, outputs, *flags):
     first, *copies = outputs
     first.parent.mkdir(parents=True, exist_ok=True)
     sources = [SOURCES / source, SOURCES / "gpu.c"]
-    subprocess.run(["cc", "-O1", "-shared", "-fPIC", "-o", first, *sources, *flags, "-lm"], check=True)
+    compiler = subprocess.check_output(PROJECT / "scripts/compiler", text=True).strip()
+    subprocess.run([compiler, "-std=gnu23", "-O1", "-shared", "-fPIC", "-o", first, *sources, *flags, "-lm"], check=True)
     for copy in copies:
         shutil.copy(first, copy)
     return first.parent

@@ -1,5 +1,6 @@
 """What every command-line test shares: the tool under test, and a cache of its own."""
 
+import signal
 import subprocess
 
 import pytest
@@ -9,6 +10,10 @@ from support.small import SmallBuilds, publish_base
 from support.tool import Tool, cold_tool
 
 pytest_plugins = ["support.runnable"]
+
+# A shell's `&` and nohup ignore these, and the tool under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture

@@ -75,7 +75,8 @@ def test_mounts_and_shared_memory_are_the_hosts(under, tmp_path):
 
 
 def test_a_signal_reaches_the_command(under):
-    script = "trap 'exit 7' TERM; echo ready; for i in $(seq 600); do sleep 0.05; done"
+    """podman passes signals on only from a moment after the container has started."""
+    script = "trap 'exit 7' TERM; sleep 2; echo ready; for i in $(seq 600); do sleep 0.05; done"
     argv = [CUDABOX, "run", *under.target, "--", "sh", "-c", script]
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
     with subprocess.Popen(argv, env=under.env, cwd=under.folder, **options) as process:

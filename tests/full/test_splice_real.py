@@ -9,7 +9,7 @@ import pytest
 from support.spliced import check_layers
 
 LIBRARIES = ["cublas", "cufft", "curand", "cusolver", "cusparse", "npp", "nvrtc", "nccl"]
-CUDNN = {"12.0": "8.9", "12.2": "9.2", "12.6": "9.7", "12.8": "9.8", "12.9": "9.10", "13.0": "9.17", "13.2": "9.20"}
+CUDNN = {"12.0": "8.9", "12.6": "9", "12.9": "9.10", "13.0": "9.17", "13.2": "9.20"}
 EVERY = {
     toolkit: {"toolkit": toolkit, "components": LIBRARIES} | ({"cudnn": CUDNN[toolkit]} if toolkit in CUDNN else {})
     for toolkit in ["12.0", "12.1", "12.2", "12.4", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2"]

@@ -114,6 +114,7 @@ def test_the_bytes_depend_on_neither_threads_nor_cache(small):
     stamps = {file: file.stat().st_mtime_ns for file in (cache / "derived/squashfs").iterdir()}
     assert rebuilt(3) == first and stamps == {file: file.stat().st_mtime_ns for file in stamps}
     for file in stamps:
+        file.chmod(0o644)
         with file.open("r+b") as damaged:
             damaged.write(b"damage")
     assert rebuilt(3) == first

@@ -43,6 +43,14 @@ static bool count_threads(const char *jobs, unsigned *threads, struct error *err
     return true;
 }
 
+/* Ctrl-C makes reads fail, and code that probes a file takes that for a fault of the file. */
+static bool blame_interruption(struct error *err)
+{
+    scoped_error struct error interruption = {};
+    return err->kind != ERROR_INTERRUPTED && !interrupt_check(&interruption) &&
+           error_move(err, &interruption);
+}
+
 static bool run_command(struct arena *arena, const char *name, char *const *words, int *status,
                         struct error *err)
 {
@@ -65,7 +73,7 @@ static bool run_command(struct arena *arena, const char *name, char *const *word
     bool done = command->run(&ctx, &args, err) && (!cache_is_used(ctx.cache) || cache_trim(&ctx, err));
     ui_progress_end(ctx.ui);
     *status = args.status;
-    return done;
+    return done || blame_interruption(err);
 }
 
 static bool dispatch(char *const *words, int *status, struct error *err)

@@ -52,3 +52,11 @@ def test_a_really_full_disk(trials, full):
     (trials.folder / "moved").replace(trials.folder / full)
     assert trials.state() == trials.old
     assert trials.start().wait() == 0 and trials.state() == trials.new
+
+
+@pytest.mark.parametrize("file", ["report.json", "oci/index.json"])
+def test_an_interrupted_read_is_not_taken_for_a_fault_of_the_file(trials, file):
+    path = (trials.output / file).relative_to(trials.folder)
+    trace = ["strace", "-f", "-o", "/dev/null", "-P", path, "-e", "inject=openat:signal=INT:when=1"]
+    build = trials.start(*trace, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    assert "error: interrupted" in build.communicate()[1] and build.returncode == 130

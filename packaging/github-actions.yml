@@ -28,12 +28,11 @@ jobs:
           key: cudabox-${{ hashFiles('recipe.lock.json') }}
           restore-keys: cudabox-
 
-      - name: Install cudabox
+      - name: Install cudabox # built on Debian, since this Ubuntu has neither GCC 16 nor Clang 22
         working-directory: .cudabox
         run: |
-          scripts/install
-          make -j"$(nproc)"
-          sudo make install
+          docker run --rm -v "$PWD:/src" -w /src debian:12 sh -c 'scripts/install && make static'
+          sudo install build/static/cudabox /usr/local/bin/
 
       # Only recipes with `apt`, `run` or a source build need user namespaces, which Ubuntu restricts.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0

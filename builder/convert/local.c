@@ -75,8 +75,7 @@ static bool is_never_taken(const struct walk *walk, const struct local_file *fil
     return text_equal(name, ".git") || text_equal(name, ".cudabox") || strstr(name, TEMPORARY_MARK) ||
            strv_contains(&walk->excluded, file->host_path) ||
            (S_ISDIR(file->status.st_mode) && folder_is_output(walk->arena, file->host_path)) ||
-           (S_ISREG(file->status.st_mode) && file->status.st_size % TAR_BLOCK == 0 &&
-            bundle_is(file->host_path));
+           bundle_is_whole(file->host_path, &file->status);
 }
 
 static bool leads_to_excluded(const struct walk *walk, const char *folder)

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "format/bundle_mark.h"
 #include "format/gitignore.h"
-#include "format/tar.h"
 #include "recipe/local.h"
 
 #include <string.h>
@@ -79,9 +78,8 @@ struct scan {
 static bool is_cudaboxs_own(struct arena *arena, const char *path, const struct stat *status,
                             const struct strv *names)
 {
-    if (S_ISREG(status->st_mode))
-        return status->st_size && status->st_size % TAR_BLOCK == 0 && bundle_is(path);
-    return strv_contains(names, "oci-layout") || strv_contains(names, "cudabox-env.json") ||
+    return bundle_is_whole(path, status) || strv_contains(names, "oci-layout") ||
+           strv_contains(names, "cudabox-env.json") ||
            (strv_contains(names, "lock") && strv_contains(names, CACHE_DERIVED)) ||
            (strv_contains(names, "report.json") && folder_is_output(arena, path));
 }
